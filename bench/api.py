@@ -1,0 +1,187 @@
+"""The Python interface."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from bench.core.devices import pick_device
+from bench.core.errors import UsageError, choose
+from bench.core.model import Model
+from bench.core.problem import Parameter, Problem
+from bench.core.registry import MODELS, PDES, equation, pde_of
+from bench.core.rollout import fields_per_pass
+from bench.core.solver import Solver
+from bench.data.simulation import Simulation
+from bench.evaluation.metrics import Geometry
+from bench.evaluation.scorer import Scorer
+from bench.study.execute import Observer
+from bench.study.overrides import scales
+from bench.study.plan import Request
+from bench.study.session import Resources, Session
+from bench.study.trained import find_weights
+from bench.training import weights
+
+T = TypeVar("T")
+# What halving the time step may change in a frame, near each precision's noise.
+_TOLERANCE = {torch.float64: 1e-7, torch.float32: 2e-5}
+
+
+def _per_axis(name: str, value: T | Sequence[T], dims: int) -> tuple[T, ...]:
+    values = tuple(value) if isinstance(value, Sequence) else (value,) * dims
+    if len(values) != dims:
+        raise UsageError(f"{name} needs one value, or one for each of the {dims} axes")
+    return values
+
+
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def solve(pde: str, u0: Tensor, frames: int, **values: Any) -> Tensor:
+    """u0 and the next `frames` frames, on u0's grid, precision and device.
+
+    `values` are `dt`, `length` and the PDE's coefficients; the protocol's stand for those not given.
+    The time step is halved until that changes nothing, unless `substeps` fixes it.
+    """
+    u0, chosen = torch.as_tensor(u0), pde_of(equation(pde, values))
+    if u0.dim() != 2 + chosen.dims or u0.shape[1] != len(chosen.channels) or not u0.numel():
+        expected = ", ".join(["batch", str(len(chosen.channels)), *"xy"[: chosen.dims]])
+        raise UsageError(f"u0 of {chosen.name} must be shaped ({expected}), not {tuple(u0.shape)}")
+    if u0.dtype not in _TOLERANCE or not u0.isfinite().all():
+        raise UsageError(f"u0 must hold finite float32 or float64 values; it is {u0.dtype}")
+    if not isinstance(frames, int) or frames < 0:
+        raise UsageError(f"frames must be a whole number from 0 up, not {frames!r}")
+    solver = Solver(chosen, tuple(u0.shape[2:]), u0.dtype, u0.device)
+    tolerance = None if "substeps" in values else _TOLERANCE[u0.dtype]
+    group = fields_per_pass(u0.shape[2:], u0.device, cpu_points=131072 // u0.element_size())
+    out = u0.new_empty(len(u0), frames + 1, *u0.shape[1:])
+    with torch.no_grad():
+        for start, rows in zip(u0.split(group), out.split(group), strict=True):
+            solver.fill(rows, start, tolerance)
+    return out
+
+
+def build_model(
+    name: str,
+    *,
+    channels: int | None = None,
+    grid: Sequence[int] | None = None,
+    pde: str | None = None,
+    dt: float | None = None,
+    length: float | Sequence[float] | None = None,
+    periodic: bool | Sequence[bool] = True,
+    params: Mapping[str, float] | None = None,
+    scale: str = "paper",
+    **options: Any,
+) -> Model:
+    """An untrained model, with the sizes of `scale` unless `options` change them.
+
+    Give `channels` and `grid`, or a `pde`, whose protocol then supplies the rest. `params` names the physical
+    parameters that the model is conditioned on, with their default values.
+    """
+    plugin, params = MODELS.get(name), params or {}
+    known: dict[str, Any] = {"dt": 1.0}
+    if pde is not None:
+        given = {key: value for key, value in {"dt": dt, "length": length}.items() if value is not None}
+        points = scales()["paper"][f"{PDES.get(pde).cls.dims}d"]["grid"]
+        source = Simulation(
+            name=pde, split="train", count=1, steps=1, equations=(equation(pde, {**given, **params}),), points=points
+        )
+        known = dict(source.problem())
+    known |= {key: value for key, value in {"channels": channels, "grid": grid, "dt": dt}.items() if value is not None}
+    if not isinstance(known.get("grid"), Sequence) or "channels" not in known:
+        raise UsageError("build_model needs channels= and grid=(points, ...), or pde=")
+    dims = len(known["grid"])
+    if length is not None or pde is None:
+        known["lengths"] = _per_axis("length", 1.0 if length is None else length, dims)
+    if params:
+        others = {parameter.name: parameter for parameter in known.get("params", ())}
+        varying = {
+            key: Parameter.parse({"name": key, "value": value, "varies": True}, "params")
+            for key, value in params.items()
+        }
+        known["params"] = tuple((others | varying).values())
+    problem = Problem.parse(known | {"periodic": _per_axis("periodic", periodic, dims)}, "build_model")
+    preset = plugin.cls.preset(choose("scale", scale, scales()), dims)
+    preset.pop("lr", None)
+    return plugin.cls(problem, plugin.cls.Options.parse(preset | options, plugin.name))
+
+
+def score(
+    prediction: Tensor, truth: Tensor, *, length: float | Sequence[float] = 1.0, periodic: bool | Sequence[bool] = True
+) -> pd.DataFrame:
+    """Errors with a row a step and a column a metric, averaged over the batch. Leave the input frame out of both.
+
+    `length` is the size of the box, which only `rel_h1` depends on. In row n, `frmse` and `crmse` are those
+    of a rollout of n steps.
+    """
+    prediction, truth = torch.as_tensor(prediction).detach(), torch.as_tensor(truth).detach()
+    if prediction.shape != truth.shape or truth.dim() not in (4, 5) or not truth.numel():
+        shapes = f"{tuple(prediction.shape)} and {tuple(truth.shape)}"
+        raise UsageError(f"prediction and truth need one shape, (batch, time, channel, *grid), not {shapes}")
+    if prediction.is_complex() or truth.is_complex():
+        raise UsageError("give a complex field as two channels, real and imaginary")
+    grid, steps = tuple(truth.shape[3:]), truth.shape[1]
+    spacing = [size / points for size, points in zip(_per_axis("length", length, len(grid)), grid, strict=True)]
+    scorer = Scorer(grid, Geometry(spacing, _per_axis("periodic", periodic, len(grid))), steps, prediction.device)
+    group = scorer.frames_per_block(steps)
+    for predicted, true in zip(prediction.split(group), truth.split(group), strict=True):
+        if not true.isfinite().all():
+            raise UsageError("the truth holds NaN or infinite values")
+        block = scorer.frames_per_block(len(true))
+        scorer.add(zip(predicted.split(block, 1), true.split(block, 1), strict=True))
+    errors = pd.DataFrame(scorer.curves(), index=pd.RangeIndex(1, steps + 1, name="step"))
+    return errors.assign(frmse=errors["rmse"], crmse=errors["rmse"].cumsum())
+
+
+def run(
+    suite: str | Path = "long-horizon",
+    *,
+    scale: str | None = None,
+    pdes: str | Sequence[str] = (),
+    models: str | Sequence[str] = (),
+    seeds: int | None = None,
+    steps: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    results: str | Path = "results",
+    device: str = "auto",
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """`bench run`. Returns a row a run, with its one-step errors, or the cause in `error` if it failed."""
+    changes = dict(overrides or {}) | ({} if steps is None else {"steps": steps})
+    request = Request(str(suite), scale, _listed(pdes), _listed(models), seeds, changes)
+    session = Session(request, Resources(Path(results), device, None if scheduler else jobs, scheduler))
+    session.run(Observer())
+    rows = []
+    for study in session.studies():
+        for (case, model), cell in study.cells.items():
+            place = {"suite": study.manifest.suite, "pde": case, "model": model}
+            rows += [
+                place | {"seed": s, "error": ""} | r.one_step | r.summary | r.cost for s, r in cell.results.items()
+            ]
+            rows += [place | {"seed": seed, "error": error} for seed, error in cell.failed.items()]
+    return pd.DataFrame(rows)
+
+
+def load_model(
+    model: str | Path,
+    pde: str | None = None,
+    *,
+    seed: int = 0,
+    results: str | Path = "results",
+    weights_file: str | Path | None = None,
+    device: str = "cpu",
+) -> Model:
+    """A trained model: the one that `model` and `pde` name in the results, or that of a weights file.
+
+    `model` may itself be the file. A user's own model is named by its class, as in --model.
+    """
+    if str(model).endswith(f".{weights.FILE}"):
+        return weights.load(Path(model), pick_device(device))[0]
+    path = Path(weights_file) if weights_file else find_weights(str(model), pde, seed, Path(results))
+    return weights.load(path, pick_device(device), str(model) if ":" in str(model) else None)[0]

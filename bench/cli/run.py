@@ -1,0 +1,45 @@
+"""bench run"""
+
+from typing import Annotated
+
+import typer
+
+from bench.cli import options
+
+
+def run(
+    suite: Annotated[str, typer.Option(metavar="NAME|FILE.toml", help="See `bench list suites`.")] = "long-horizon",
+    scale: options.Scale = None,
+    pde: options.Pdes = None,
+    model: options.Models = None,
+    seeds: Annotated[int | None, typer.Option(metavar="N", help="Train each model with N seeds. [default: 1]")] = None,
+    steps: options.Steps = None,
+    assignments: options.Set = None,
+    device: options.Device = "auto",
+    jobs: options.Jobs = None,
+    threads: options.Threads = 1,
+    scheduler: options.Scheduler = None,
+    results: options.Results = options.RESULTS,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and its time, and do nothing.")] = False,
+) -> None:
+    """Generate data, train, roll out and store the results. Finished work is never repeated."""
+    from bench.cli import display
+    from bench.cli.progress import Progress
+    from bench.study.plan import Request
+    from bench.study.session import Resources, Session
+
+    request = Request(suite, scale, pde or (), model or (), seeds, options.overrides(assignments, steps))
+    session = Session(request, Resources(results, device, jobs, scheduler, threads), thorough=dry_run)
+    if dry_run:
+        display.plan(session)
+        return
+    session.check_folders()
+    display.note(display.headline(session))
+    with Progress(session.workers) as progress:
+        failures = session.run(progress)
+    for study in session.studies():
+        display.summary(study)
+    display.note(f"Results are in {results}. For tables: bench table --out table1.tex")
+    if failures:
+        display.failures(failures)
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""The contracts (Model, PDE, Problem, Trajectories), the registry, settings and errors."""

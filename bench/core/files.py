@@ -1,0 +1,53 @@
+"""Writing files so that a crash or a full disk never leaves half of one."""
+
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bench.core.errors import UsageError
+
+PARTIAL = ".partial"
+
+
+@contextmanager
+def scratch(folder: Path) -> Iterator[Path]:
+    """A fresh name in `folder`; a file still under it at the end is removed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f".{uuid.uuid4().hex}{PARTIAL}"
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def commit(draft: Path, path: Path) -> None:
+    with draft.open("r+b") as file:
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A draft to write to, which takes the place of `path` only once it is whole."""
+    try:
+        with scratch(path.parent) as draft:
+            yield draft
+            commit(draft, path)
+    except OSError as error:
+        raise OSError(error.errno, os.strerror(error.errno) if error.errno else str(error), str(path)) from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+
+
+def require_writable(folder: Path, what: str) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UsageError(f"cannot write to the {what} {folder}: {error.strerror}") from error

@@ -1,0 +1,1 @@
+"""Rollouts, metrics, cost and diagnostics of a trained model."""

@@ -1,0 +1,33 @@
+"""The metrics' keys and meanings. Nothing heavy is imported here, so tables and listings can use it."""
+
+# With e = prediction − truth, for one trajectory and frame.
+PER_FRAME = {
+    "rel_l2": "‖e‖ / ‖truth‖",
+    "rel_h1": "the same in the norm √(‖·‖² + ‖∇·‖²), by central differences",
+    "mse": "mean e²",
+    "rmse": "√mse",
+    "mae": "mean |e|",
+    "max_error": "max |e|",
+    "nrmse": "rmse / (max − min of the truth)",
+    "vrmse": "rmse / spatial standard deviation of the truth, per channel",
+    "spectrum_low": "the part of rel_l2 in modes under 1/8 of the Nyquist mode",
+    "spectrum_mid": "the part of rel_l2 from there to 1/2 of the Nyquist mode",
+    "spectrum_high": "the part of rel_l2 in the higher modes",
+    "conservation": "|mean e| of the channels that the PDE conserves / RMS of the truth",
+    "correlation": "of prediction and truth, without each channel's mean",
+    "diverged": "share of rollouts that are not finite, or whose rmse has passed 10 times the data's RMS",
+}
+PER_ROLLOUT = {
+    "frmse": "rmse at the last step of a rollout as long as the training window",
+    "crmse": "rmse summed over the steps of that rollout",
+    "valid_steps": "steps before the correlation first falls under 0.8",
+}
+PDEBENCH = {
+    "pdebench_nrmse": "PDEBench's nRMSE: rmse / RMS of the truth, per channel",
+    "pdebench_crmse": "PDEBench's cRMSE: root mean square, over trajectories, of the error of the spatial mean",
+    "pdebench_frmse_low": "PDEBench's fRMSE: mean error amplitude in modes 0 to 3",
+    "pdebench_frmse_mid": "the same in modes 4 to 11",
+    "pdebench_frmse_high": "the same from mode 12 up",
+}
+METRICS = PER_FRAME | PER_ROLLOUT | PDEBENCH
+HIGHER_IS_BETTER = {"correlation", "valid_steps"}

@@ -1,0 +1,1 @@
+"""Blocks that models share. They work on points-first tensors, shaped (*grid, batch, channel)."""

@@ -1,0 +1,71 @@
+"""The truncated Fourier transform, as one small real matrix an axis.
+
+With few modes kept this beats an FFT, needs no complex type, and is right on odd grids. It takes fields
+(*grid, batch, channel) to coefficients (mode, 2, batch, channel), where 2 is real and imaginary. Modes run
+over every pair of the axes' mode numbers; the first axis holds the non-negative half of the spectrum.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+
+from bench.layers.product import along
+
+Numbers = tuple[Sequence[int], ...]
+
+# An axis that does not wrap is transformed as if followed by this share of zeros, which keeps its ends apart.
+PADDING = 1 / 8
+
+
+def low_modes(modes: int, grid: Sequence[int]) -> Numbers:
+    """The mode numbers of magnitude below `modes`, or below the Nyquist mode where that is lower."""
+    half, *whole = (min(modes, (points + 1) // 2) for points in grid)
+    return range(half), *(range(1 - m, m) for m in whole)
+
+
+def count(numbers: Numbers) -> int:
+    return math.prod(map(len, numbers))
+
+
+class Basis:
+    def __init__(self, analysis: list[Tensor], synthesis: list[Tensor]) -> None:
+        self._analysis, self._synthesis = analysis, synthesis
+
+    def analyse(self, field: Tensor) -> Tensor:
+        tail = field.shape[-2:]
+        field = along(self._analysis[0], field, 0)
+        if len(self._analysis) == 2:
+            field = along(self._analysis[1], field.view(len(field) // 2, -1, *tail), 1)
+        return field.view(-1, 2, *tail)
+
+    def synthesise(self, coefficients: Tensor) -> Tensor:
+        tail, rows = coefficients.shape[-2:], self._synthesis[0].shape[1]
+        if len(self._synthesis) == 1:
+            return along(self._synthesis[0], coefficients.reshape(rows, *tail), 0)
+        lines = along(self._synthesis[1], coefficients.reshape(rows // 2, -1, *tail), 1)
+        return along(self._synthesis[0], lines.view(rows, -1, *tail), 0)
+
+
+@lru_cache(maxsize=256)
+@torch.inference_mode(False)  # the matrices are shared with training
+def basis(
+    grid: tuple[int, ...], numbers: Numbers, periodic: tuple[bool, ...], dtype: torch.dtype, device: torch.device
+) -> Basis:
+    """Coefficients are amplitudes, so the same function has the same ones on every grid."""
+    analysis, synthesis = [], []
+    for axis, (points, kept, wraps) in enumerate(zip(grid, numbers, periodic, strict=True)):
+        period = points if wraps else points * (1 + PADDING)
+        k = torch.tensor(list(kept), dtype=torch.float64, device="cpu")[:, None]
+        angle = 2 * math.pi / period * k * torch.arange(points, device="cpu")
+        cos, sin = angle.cos(), angle.sin()
+        if axis == 0:  # real to complex; on the way back, each mode but the mean also stands for its mirror
+            waves = torch.stack([cos, -sin], 1)
+            back = waves * torch.where(k == 0, 1, 2)[..., None]
+        else:
+            back = waves = torch.stack([torch.cat([cos, sin], 1), torch.cat([-sin, cos], 1)], 1)
+        analysis.append((waves.flatten(0, 1) / period).to(device, dtype))
+        synthesis.append(back.flatten(0, 1).T.contiguous().to(device, dtype))
+    return Basis(analysis, synthesis)

@@ -1,0 +1,80 @@
+"""The matrix product that all layers are made of.
+
+For float32 on x86, oneDNN's kernel is up to twice as fast as the BLAS behind `torch.mm`. torch ships it
+without a gradient, which this file adds.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+_WORTHWHILE = 1 << 20  # multiply-adds that repay oneDNN's higher cost of a call
+
+
+def product(a: Tensor, b: Tensor, bias: Tensor | None = None, onto: Tensor | None = None) -> Tensor:
+    """a @ b.T + bias + onto, for matrices."""
+    if not _suits_onednn(a, b):
+        out = nn.functional.linear(a, b, bias)
+        return out if onto is None else out.add_(onto)
+    if torch.is_grad_enabled():
+        return _Product.apply(a, b, bias, onto)
+    return _onednn(a, b, bias, onto)
+
+
+def _suits_onednn(a: Tensor, b: Tensor) -> bool:
+    return (
+        a.numel() * len(b) >= _WORTHWHILE
+        and _HAS_ONEDNN
+        and a.is_cpu
+        and a.dtype == b.dtype == torch.float32
+        and torch.backends.mkldnn.enabled
+        and not torch.is_autocast_enabled("cpu")
+    )
+
+
+def _onednn(a: Tensor, b: Tensor, bias: Tensor | None, onto: Tensor | None) -> Tensor:
+    if onto is None:
+        return torch.ops.mkldnn._linear_pointwise.default(a, b, bias, "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise.binary(a, onto, b, bias, "add")
+
+
+def _outer(grad: Tensor, a: Tensor) -> Tensor:
+    """grad.T @ a over many rows, which oneDNN offers as the weight gradient of a 1×1 convolution."""
+    outputs, inputs = grad.shape[1], a.shape[1]
+    if outputs < 8 or inputs == 1:
+        return grad.T @ a
+    image, grad_image = (rows.contiguous()[None, None].permute(0, 3, 1, 2) for rows in (a, grad))
+    # Dilation means nothing to a 1×1 kernel, but keeps torch from handing the work back to its BLAS.
+    geometry = (1, 1), (0, 0), (2, 2), False, (0, 0), 1
+    kernel = a.new_empty(outputs, inputs, 1, 1)
+    grads = torch.ops.aten.convolution_backward(grad_image, image, kernel, None, *geometry, (False, True, False))
+    return grads[1].reshape(outputs, inputs)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, a: Tensor, b: Tensor, bias: Tensor | None, onto: Tensor | None) -> Tensor:
+        ctx.save_for_backward(a, b)
+        return _onednn(a, b, bias, onto)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        a, b = ctx.saved_tensors
+        for_a, for_b, for_bias, for_onto = ctx.needs_input_grad
+        grad = grad.contiguous()
+        grad_b = None
+        if for_b:  # laid out like b, so that what produced b gets it without a copy
+            grad_b = _outer(grad, a) if b.is_contiguous() else product(a.T, grad.T).T
+        grad_a = product(grad, b.T) if for_a else None
+        return grad_a, grad_b, grad.sum(0) if for_bias else None, grad if for_onto else None
+
+
+def along(matrix: Tensor, field: Tensor, axis: int) -> Tensor:
+    """Apply a matrix to the first or the second axis of a field."""
+    shape = field.shape
+    if axis == 0:
+        return product(matrix, field.reshape(shape[0], -1).T).view(-1, *shape[1:])
+    rows = torch.bmm(matrix.expand(shape[0], -1, -1), field.reshape(shape[0], shape[1], -1))
+    return rows.view(shape[0], -1, *shape[2:])

@@ -1,0 +1,55 @@
+"""Layers that act on the low Fourier modes of a field and drop the others."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from bench.layers.basis import Numbers, basis, count
+
+
+class SpectralLayer(nn.Module):
+    """Transforms, applies `mix` to the coefficients (mode, 2, batch, channel), and transforms back."""
+
+    def __init__(self, numbers: Numbers, periodic: tuple[bool, ...]) -> None:
+        super().__init__()
+        self.numbers, self.periodic = numbers, periodic
+
+    def mix(self, coefficients: Tensor, *context: Any) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, field: Tensor, *context: Any, grid: tuple[int, ...] | None = None) -> Tensor:
+        """The result lies on `grid`, by default the input's."""
+        source = basis(field.shape[:-2], self.numbers, self.periodic, field.dtype, field.device)
+        target = basis(grid, self.numbers, self.periodic, field.dtype, field.device) if grid else source
+        return target.synthesise(self.mix(source.analyse(field), *context))
+
+
+class SpectralConv(SpectralLayer):
+    """Multiplies each kept mode by its own complex matrix, stored as real parts above imaginary ones."""
+
+    def __init__(self, inputs: int, outputs: int, numbers: Numbers, periodic: tuple[bool, ...]) -> None:
+        super().__init__(numbers, periodic)
+        # The spread that neuraloperator starts from: a complex variance of 2 / (inputs + outputs).
+        self.weight = nn.Parameter(torch.randn(count(numbers), 2 * inputs, outputs) * (inputs + outputs) ** -0.5)
+
+    def mix(self, coefficients: Tensor, *context: Any) -> Tensor:
+        modes, _, batch, inputs = coefficients.shape
+        real, imaginary = coefficients.unbind(1)
+        times_i = torch.stack([-imaginary, real], 1)
+        block = torch.cat([coefficients, times_i], -1).view(modes, 2 * batch, 2 * inputs)
+        return torch.bmm(block, self.weight).view(modes, 2, batch, -1)
+
+
+def to_complex(coefficients: Tensor) -> Tensor:
+    """(mode, 2, batch, channel) as complex (mode, batch, channel), in at least single precision."""
+    return torch.complex(*coefficients.to(torch.promote_types(coefficients.dtype, torch.float32)).unbind(1))
+
+
+def to_pairs(coefficients: Tensor) -> Tensor:
+    return torch.view_as_real(coefficients).movedim(-1, 1)
+
+
+def complex_parameter(*shape: int, spread: float) -> nn.Parameter:
+    """Complex normal weights as real pairs, for `torch.view_as_complex`."""
+    return nn.Parameter(torch.randn(*shape, 2) * spread / 2**0.5)

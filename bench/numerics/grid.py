@@ -1,0 +1,82 @@
+"""A periodic grid and its Fourier transform."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True)
+class FourierGrid:
+    """Transforms act on the trailing axes. A real field keeps half of the last one."""
+
+    shape: tuple[int, ...]
+    lengths: tuple[float, ...]
+    complex_field: bool = False
+    dtype: torch.dtype = torch.float64
+    device: torch.device = CPU
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return tuple(range(-len(self.shape), 0))
+
+    def forward(self, field: Tensor) -> Tensor:
+        transform = torch.fft.fftn if self.complex_field else torch.fft.rfftn
+        return transform(field, dim=self.axes)
+
+    def inverse(self, spectrum: Tensor) -> Tensor:
+        transform = torch.fft.ifftn if self.complex_field else torch.fft.irfftn
+        return transform(spectrum, s=self.shape, dim=self.axes)
+
+    def _along(self, values: Tensor, axis: int) -> Tensor:
+        return values.to(self.device, self.dtype).reshape(-1, *[1] * (len(self.shape) - 1 - axis))
+
+    @cached_property
+    def x(self) -> list[Tensor]:
+        """Coordinates, one broadcastable tensor an axis."""
+        return [
+            self._along(torch.arange(n, dtype=torch.float64) * length / n, axis)
+            for axis, (n, length) in enumerate(zip(self.shape, self.lengths, strict=True))
+        ]
+
+    @cached_property
+    def modes(self) -> list[Tensor]:
+        """Whole mode numbers, one broadcastable tensor an axis."""
+        numbers = [(torch.arange(n) + n // 2) % n - n // 2 for n in self.shape]
+        if not self.complex_field:
+            numbers[-1] = torch.arange(self.shape[-1] // 2 + 1)
+        return [self._along(values, axis) for axis, values in enumerate(numbers)]
+
+    @cached_property
+    def k(self) -> list[Tensor]:
+        """Angular wavenumbers."""
+        return [m * (2 * math.pi / length) for m, length in zip(self.modes, self.lengths, strict=True)]
+
+    @cached_property
+    def ik(self) -> list[Tensor]:
+        """Symbols of the first derivatives. The Nyquist mode has no sign, so its derivative is zero."""
+        return [1j * k * (2 * m.abs() != n) for k, m, n in zip(self.k, self.modes, self.shape, strict=True)]
+
+    @cached_property
+    def k2(self) -> Tensor:
+        """|k|², the symbol of −Δ."""
+        return torch.stack(torch.broadcast_tensors(*self.k)).square().sum(0)
+
+    def band(self, share: float) -> Tensor:
+        """True for the modes under `share` of the Nyquist mode on every axis."""
+        inside = [m.abs() < share * n / 2 - 1e-6 for m, n in zip(self.modes, self.shape, strict=True)]
+        return torch.stack(torch.broadcast_tensors(*inside)).all(0)
+
+    def series(self, coefficients: np.ndarray) -> Tensor:
+        """The complex field Σ c_m exp(i k_m·x), for c with modes −M..M on each axis; the same on any grid."""
+        field = torch.from_numpy(coefficients).to(self.device, torch.complex128)
+        for x, length, count in zip(self.x, self.lengths, coefficients.shape, strict=True):
+            numbers = torch.arange(count, device=self.device) - count // 2
+            waves = torch.exp(2j * math.pi / length * numbers[:, None] * x.double().flatten())
+            field = torch.tensordot(field, waves, dims=([0], [0]))
+        return field

@@ -1,0 +1,1 @@
+"""From a suite to runs, their execution and their stored results."""

@@ -1,0 +1,106 @@
+"""Suite files: which models meet which cases."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import PositiveInt
+
+from bench.core.errors import UsageError, choose
+from bench.core.settings import Settings
+
+BUILT_IN = Path(str(files("bench.suites")))
+
+
+class Case(Settings):
+    pde: str
+    label: str = ""
+    group: str = ""
+    train: dict[str, Any] = {}  # coefficients; a list of values is spread over the trajectories
+    test: dict[str, Any] = {}  # those that differ in the test set
+    steps: PositiveInt | None = None  # of a test rollout
+
+
+class Variant(Settings):
+    model: str
+    label: str = ""
+    options: dict[str, Any] = {}
+
+
+class Suite(Settings):
+    description: str = ""
+    study: str = "long-horizon"  # the built-in suite whose tables this one feeds
+    scale: str = "quick"
+    seeds: PositiveInt = 1
+    models: list[str] | None = None  # by default every registered model but the variants
+    variants: dict[str, Variant] = {}
+    pdes: list[str] = []  # short for cases with the PDE's defaults
+    cases: dict[str, Case] = {}
+    set: dict[str, Any] = {}
+    timed: bool = False
+    include: list[str] = []
+
+
+def built_in() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.toml") if path.stem != "scales")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise UsageError(f"{path} is not TOML in UTF-8: {error}") from error
+
+
+def load(reference: str) -> tuple[str, Suite]:
+    """A built-in suite by name, or a file; with the reference in its standard spelling."""
+    if not reference.lower().endswith(".toml"):
+        reference = choose("suite", reference, built_in())
+        return reference, Suite.parse(read_toml(BUILT_IN / f"{reference}.toml"), reference)
+    suite = Suite.parse(read_toml(Path(reference)), reference)
+    if not (suite.pdes or suite.cases or suite.include or suite.models or suite.variants):
+        raise UsageError(f"{reference} is empty; a suite needs `pdes`, `cases` or `include`")
+
+    def beside(name: str) -> str:
+        """Files that a suite names lie relative to it."""
+        file, colon, attribute = name.rpartition(":")
+        if file.endswith(".py"):
+            return f"{Path(reference).parent / file}{colon}{attribute}"
+        return str(Path(reference).parent / name) if name.lower().endswith(".toml") else name
+
+    return reference, suite.replace(
+        study=choose("study", suite.study, built_in()),
+        models=suite.models and [beside(name) for name in suite.models],
+        variants={name: variant.replace(model=beside(variant.model)) for name, variant in suite.variants.items()},
+        pdes=[beside(name) for name in suite.pdes],
+        cases={name: case.replace(pde=beside(case.pde)) for name, case in suite.cases.items()},
+        include=[beside(name) for name in suite.include],
+    )
+
+
+def members(reference: str, within: tuple[Path, ...] = ()) -> Iterator[tuple[str, Suite]]:
+    """The suite itself, or those that it includes, under its own scale, seeds and settings."""
+    reference, suite = load(reference)
+    if (place := Path(reference).resolve()) in within:
+        raise UsageError(f"the suite {reference} includes itself")
+    suite = suite.replace(set=flattened(suite.set))
+    if suite.pdes or suite.cases or not suite.include:
+        yield reference, suite
+    handed_down = {key: getattr(suite, key) for key in {"scale", "seeds", "models"} & suite.model_fields_set}
+    for name in suite.include:
+        for inner_reference, inner in members(name, (*within, place)):
+            changes = {key: value for key, value in handed_down.items() if value is not None}
+            yield inner_reference, inner.replace(**changes, set=inner.set | suite.set)
+
+
+def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML reads `afno.width = 8` as a table; this gives the dotted key back."""
+    flat = {}
+    for key, value in values.items():
+        inner = flattened(value) if isinstance(value, Mapping) else None
+        flat |= {key: value} if inner is None else {f"{key}.{name}": item for name, item in inner.items()}
+    return flat

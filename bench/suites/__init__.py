@@ -1,0 +1,1 @@
+"""The built-in suites and the scales, as TOML files."""

@@ -1,0 +1,33 @@
+"""The one training loop."""
+
+import time
+from collections.abc import Callable
+
+from bench.core.cache import Entry
+from bench.core.devices import wait_for
+from bench.data.windows import Windows
+from bench.training import checkpoint
+from bench.training.step import Stepper
+
+CHECKPOINT_SECONDS = 20.0
+REPORT_SECONDS = 2.0
+
+
+def train(stepper: Stepper, windows: Windows, entry: Entry, report: Callable[[float], None]) -> float:
+    """Train to the last step, going on from the entry's checkpoint if it has one. Returns the seconds spent."""
+    first, earlier = checkpoint.restore(entry, stepper)
+    total = stepper.training.steps
+    stepper.model.train()
+    began = saved = reported = time.monotonic()
+    for step in range(first, total):
+        stepper(step, *windows[step])
+        now = time.monotonic()
+        if now - reported >= REPORT_SECONDS:
+            report((step + 1) / total)
+            reported = now
+        if now - saved >= CHECKPOINT_SECONDS:
+            checkpoint.save(entry, stepper, step + 1, earlier + now - began)
+            saved = time.monotonic()
+    wait_for(stepper.device)
+    stepper.model.eval()
+    return earlier + time.monotonic() - began

@@ -1,0 +1,58 @@
+"""One optimiser step, the same for every model."""
+
+import math
+from bisect import bisect_right
+
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor
+
+from bench.core.model import Model
+from bench.core.objectives import Batch
+from bench.core.settings import Settings
+
+
+class Training(Settings):
+    steps: PositiveInt
+    batch: PositiveInt
+    lr: PositiveFloat = 1e-3
+    horizon: PositiveInt = 5
+    bfloat16: bool = False  # products in bfloat16 while training; weights and evaluation stay float32
+
+
+class Stepper:
+    """Adam with cosine decay. The rate, the stage and the unrolling are functions of the step's number."""
+
+    def __init__(self, model: Model, training: Training) -> None:
+        self.model, self.training = model, training
+        self.device = model.scaling.increment.device
+        weights = list(model.parameters())
+        fused = not any(weight.is_complex() for weight in weights)
+        self.optimiser = torch.optim.Adam(weights, lr=training.lr, fused=fused)
+        # Losses count in units of persistence's, so that Adam's epsilon is as small on every data set.
+        moves = model.problem.statistics.increment if model.problem.statistics else (1.0,)
+        self._unit = sum(move**2 for move in moves) / len(moves) or 1.0
+        self._ends = [round(share * training.steps) for share in model.stages[:-1]]
+        self._stage: int | None = None
+
+    def rate(self, step: int) -> float:
+        return self.training.lr * (1 + math.cos(math.pi * step / self.training.steps)) / 2
+
+    def batch(self, step: int, frames: Tensor, params: Tensor) -> Batch:
+        stage = bisect_right(self._ends, step)
+        if stage != self._stage:
+            self.model.begin_stage(stage)
+            self._stage = stage
+        return Batch(frames, params, stage, step % self.training.horizon)
+
+    def descend(self, batch: Batch) -> Tensor:
+        self.optimiser.zero_grad()
+        with torch.autocast(self.device.type, torch.bfloat16, self.training.bfloat16, cache_enabled=False):
+            loss = self.model.loss(batch)
+        (loss / self._unit).backward()
+        self.optimiser.step()
+        return loss.detach()
+
+    def __call__(self, step: int, frames: Tensor, params: Tensor) -> Tensor:
+        self.optimiser.param_groups[0]["lr"] = self.rate(step)
+        return self.descend(self.batch(step, frames, params))

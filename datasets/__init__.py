@@ -1,0 +1,1 @@
+"""The built-in PDEs, one a file. Installed as bench.datasets, and reached through the registry."""

@@ -1,0 +1,1 @@
+"""Autoregression-Free Neural Operators (arXiv 2605.25413)."""

@@ -1,0 +1,113 @@
+"""AFNO as the paper prints it: z = Enc(u) once, z ← z + Δt · v(z, b), and u = Dec(z) only to read out."""
+
+from typing import Literal
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from bench.core.model import Model, spread
+from bench.core.objectives import Batch
+from bench.core.problem import Problem
+from bench.core.settings import Settings
+from bench.layers.pointwise import batch_first, mlp
+from bench.numerics.differences import gradient
+
+from .networks import network
+
+
+class AFNOOptions(Settings):
+    latent: PositiveInt = 16
+    width: PositiveInt = 64
+    modes: PositiveInt = 4
+    layers: PositiveInt = 4  # in each of the three networks
+    embedding: PositiveInt = 16
+    h1: NonNegativeFloat = 1e-4
+    pretrain: float = Field(0.3, ge=0, lt=1)  # share of the steps that train reconstruction alone
+    # Of the reconstruction, flow and rollout losses in the second stage.
+    weights: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (0.0, 0.5, 0.1)
+    autoencoder: Literal["fourier", "resnet"] = "fourier"
+    field: Literal["fourier", "conv", "pointwise"] = "fourier"
+    euler: bool = True  # otherwise the field is a discrete map z ← g(z, b), with no flow loss
+
+
+class AFNO(Model):
+    name = "afno"
+    label = "AFNO"
+    role = "paper"
+    latent = True
+    presets = {
+        "smoke": {"width": 8, "layers": 1},
+        "quick": {"width": 32, "layers": 2},
+        "quick-2d": {"width": 16},
+    }
+    Options = AFNOOptions
+
+    def __init__(self, problem: Problem, options: AFNOOptions) -> None:
+        super().__init__(problem, options)
+        self.stages = (options.pretrain, 1.0)
+        size = options.width, options.modes, options.layers
+        self.encoder = network(options.autoencoder, problem, self.inputs, options.latent, *size)
+        self.decoder = network(options.autoencoder, problem, options.latent, problem.channels, *size)
+        self.embed = mlp(len(problem.params) + 1, options.embedding, options.embedding)
+        positions = problem.needs_position * len(self.scaling.position)
+        self.field = network(
+            options.field, problem, options.latent + options.embedding + positions, options.latent, *size
+        )
+        self.step_size = problem.dt
+
+    def encode(self, field: Tensor, params: Tensor) -> Tensor:
+        return self.encoder(self.features(field, params))
+
+    def decode(self, state: Tensor) -> Tensor:
+        return self.decoder(state)
+
+    def velocity(self, state: Tensor, params: Tensor) -> Tensor:
+        """v(z, b), with b = MLP(ν, Δt) as further channels (Eqs. 28 and 29)."""
+        conditions = [*self.scaling.conditions(params), params.new_full((len(params),), self.step_size)]
+        channels = [state, spread(self.embed(torch.stack(conditions, 1)), state)]
+        if self.problem.needs_position:
+            channels.append(self.scaling.position.expand(len(state), -1, *self.problem.grid))
+        # Joined in the points-first layout that the state already has, which saves two transposes a step.
+        return self.field(batch_first(torch.cat([part.movedim((0, 1), (-2, -1)) for part in channels], -1)))
+
+    def _step(self, state: Tensor, velocity: Tensor) -> Tensor:
+        return state.add(velocity, alpha=self.step_size) if self.options.euler else velocity
+
+    def advance(self, state: Tensor, params: Tensor) -> Tensor:
+        return self._step(state, self.velocity(state, params))
+
+    def advance_partly(self, state: Tensor, params: Tensor, share: float) -> Tensor:
+        if not self.options.euler:
+            return super().advance_partly(state, params, share)
+        return self._step(state, share * self.velocity(state, params))
+
+    def reconstruction_loss(self, state: Tensor, field: Tensor) -> Tensor:
+        """Eq. 31."""
+        error = self.decode(state) - field
+        slopes = gradient(error, self.problem.spacing, self.problem.periodic)
+        return error.square().mean() + self.options.h1 * sum(slope.square().mean() for slope in slopes)
+
+    def flow_loss(self, velocity: Tensor, state: Tensor, following: Tensor) -> Tensor:
+        """Eq. 27."""
+        return mse_loss(velocity, (following - state) / self.step_size)
+
+    def loss(self, batch: Batch) -> Tensor:
+        frames, params = batch.frames, batch.params
+        if batch.stage == 0:  # both ends of the window, so that the first and the last frames are seen
+            ends = (frames[:, 0], frames[:, -1])
+            return torch.stack([self.reconstruction_loss(self.encode(end, params), end) for end in ends]).mean()
+        reconstruction, flow, rollout = self.options.weights
+        start = self.encode(frames[:, 0], params)
+        velocity = self.velocity(start, params)
+        states = [self._step(start, velocity)]
+        for _ in range(frames.shape[1] - 2):
+            states.append(self.advance(states[-1], params))
+        errors = [mse_loss(self.decode(state), frames[:, step]) for step, state in enumerate(states, 1)]
+        total = rollout * torch.stack(errors).sum()  # Eq. 33
+        if flow and self.options.euler:
+            total = total + flow * self.flow_loss(velocity, start, self.encode(frames[:, 1], params))
+        if reconstruction:
+            total = total + reconstruction * self.reconstruction_loss(start, frames[:, 0])
+        return total

@@ -1,0 +1,61 @@
+"""The variants of the paper's Tables IV and VI. Each is AFNO with other defaults."""
+
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from .model import AFNO, AFNOOptions
+
+
+class _Variant(AFNO):
+    role = "variant"
+
+
+class ConvField(_Variant):
+    name = "afno-conv"
+    label = "AFNO-Conv"
+
+    class Options(AFNOOptions):
+        field: Literal["conv"] = "conv"
+
+
+class PointwiseField(_Variant):
+    name = "afno-mlp"
+    label = "AFNO-MLP"
+
+    class Options(AFNOOptions):
+        field: Literal["pointwise"] = "pointwise"
+
+
+class ResNetAutoencoder(_Variant):
+    name = "afno-res"
+    label = "AFNO-Res"
+
+    class Options(AFNOOptions):
+        autoencoder: Literal["resnet"] = "resnet"
+
+
+class DiscreteMap(_Variant):
+    name = "afno-ar"
+    label = "AFNO-AR"
+
+    class Options(AFNOOptions):
+        euler: Literal[False] = False
+
+
+class Small(_Variant):
+    name = "afno-small"
+    label = "AFNO-Small"
+
+    class Options(AFNOOptions):
+        latent: PositiveInt = 8
+        modes: PositiveInt = 2
+
+
+class Large(_Variant):
+    name = "afno-large"
+    label = "AFNO-Large"
+
+    class Options(AFNOOptions):
+        latent: PositiveInt = 32
+        modes: PositiveInt = 8

@@ -1,0 +1,15 @@
+"""The control for the output form: FNO predicting the increment, in units of the increments' spread."""
+
+import torch
+from torch import Tensor
+
+from .fno import FNO
+
+
+class ResidualFNO(FNO):
+    name = "fno-residual"
+    label = "FNO-residual"
+    role = "control"
+
+    def advance(self, state: Tensor, params: Tensor) -> Tensor:
+        return torch.addcmul(state, self.scaling.increment, super().advance(state, params))
