@@ -1,0 +1,100 @@
+"""Pages of panels, laid out in inches by arithmetic: matplotlib's layout engines would draw everything twice more."""
+
+import io
+import math
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from bench.core.files import atomic
+from bench.core.settings import digest
+from bench.report.figures.style import decades, drawable, line_style
+from bench.report.scope import Contest
+
+WIDTH = 7.2  # of two columns of a paper
+DPI = 170
+_LEFT, _RIGHT, _TOP, _BOTTOM = 0.58, 0.1, 0.26, 0.42  # around each panel
+_LINE = 0.16  # of the legend and the footer
+_FOOTER_LETTERS = 140
+
+Legend = Mapping[str, tuple[str, dict[str, Any]]]  # label and line style, by any unique key
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # of its files
+    title: str
+    caption: str
+    figure: Figure
+
+
+def file_name(prefix: str, name: str) -> str:
+    """Safe on every file system, and different for different names."""
+    safe = re.sub(r"[^a-z0-9-]+", "-", name.lower()).strip("-")[:40]
+    return f"{prefix}-{name}" if safe == name else f"{prefix}-{safe}-{digest(name)[:6]}"
+
+
+def model_legend(contests: Sequence[Contest]) -> dict[str, tuple[str, dict[str, Any]]]:
+    models = {name: cell.model for contest in contests for name, cell in contest.cells.items()}
+    ordered = sorted(models.values(), key=lambda model: model.role == "control")
+    return {model.name: (model.label, line_style(model.name)) for model in ordered}
+
+
+def page(body: float, footer: str, legend: Legend, width: float = WIDTH) -> tuple[Figure, float]:
+    """A figure with `body` inches free at the top, over a legend and a footer; and its height."""
+    labels = [drawable(label, 36) for label, _ in legend.values()]
+    columns = max(1, min(len(labels), int(width / (0.55 + 0.058 * max(map(len, labels), default=0)))))
+    lines = textwrap.wrap(drawable(footer, 1000), int(_FOOTER_LETTERS * width / WIDTH))
+    below = 0.08 + 0.12 * len(lines)
+    height = body + below + _LINE * math.ceil(len(labels) / columns) + 0.08 * bool(labels)
+    figure = Figure(figsize=(width, height))
+    figure.text(0.5, 0.05 / height, "\n".join(lines), ha="center", va="bottom", size=6.2, color="0.3")
+    if labels:
+        handles = [Line2D([], [], **style) for _, style in legend.values()]
+        # matplotlib hides a label that starts with an underscore.
+        shown = [f" {label}" for label in labels]
+        place = {"loc": "lower center", "bbox_to_anchor": (0.5, below / height), "borderaxespad": 0}
+        figure.legend(handles, shown, ncols=columns, handlelength=2.8, handletextpad=0.3, columnspacing=1.2, **place)
+    return figure, height
+
+
+def panels(titles: Sequence[str], footer: str, legend: Legend, columns: int = 3) -> tuple[Figure, list[Axes]]:
+    columns = 2 if len(titles) == 4 else min(columns, len(titles))
+    width = WIDTH if columns > 1 else 5.0
+    across, down = width / columns, {1: 3.3, 2: 2.7}.get(columns, 2.15)
+    figure, height = page(down * math.ceil(len(titles) / columns), footer, legend, width)
+    axes = []
+    for place, title in enumerate(titles):
+        row, column = divmod(place, columns)
+        corner = (column * across + _LEFT) / width, 1 - ((row + 1) * down - _BOTTOM) / height
+        ax = figure.add_axes((*corner, (across - _LEFT - _RIGHT) / width, (down - _TOP - _BOTTOM) / height))
+        ax.set_title(drawable(title, int(15 * across)))
+        ax.xaxis.set_label_coords(0.5, -0.2 / (down - _TOP - _BOTTOM))
+        ax.yaxis.set_label_coords(-0.4 / (across - _LEFT - _RIGHT), 0.5)
+        axes.append(ax)
+    return figure, axes
+
+
+def logarithmic(ax: Axes, x: tuple[float, float], y: tuple[float, float], x_label: str, y_label: str) -> None:
+    ax.set(xscale="log", yscale="log", xlim=x, ylim=y, xlabel=x_label, ylabel=y_label)
+    decades(ax.xaxis, *x)
+    decades(ax.yaxis, *y)
+
+
+def save(chart: Chart, folder: Path) -> list[Path]:
+    """As PNG and PDF. Neither holds a date, so the same results give the same bytes."""
+    paths = [folder / f"{chart.name}.png", folder / f"{chart.name}.pdf"]
+    options: list[dict[str, Any]] = [{}, {"metadata": {"CreationDate": None}}]
+    for path, own in zip(paths, options, strict=True):
+        image = io.BytesIO()
+        chart.figure.savefig(image, format=path.suffix[1:], dpi=DPI, **own)
+        with atomic(path) as draft:
+            draft.write_bytes(image.getvalue())
+    return paths

@@ -1,0 +1,73 @@
+"""The rows of CSV files: names in place of labels, and every digit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from bench.core.trajectories import Array
+from bench.evaluation.names import METRICS, PER_ROLLOUT
+from bench.report.measures import COSTS, LIMITS, Measure
+from bench.report.paper import PAPER
+from bench.report.scope import Contest
+from bench.report.statistics import interval
+from bench.report.tables.layout import Record
+from bench.study.records import ModelInfo
+from bench.study.results import describe
+
+FRAME_KEYS = [key for key in METRICS if key not in PER_ROLLOUT]
+
+
+def _columns(values: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The means over axis 0, and the two ends of their intervals."""
+    means, ends = {}, {}
+    for key, seeds in values.items():
+        means[key] = seeds.mean(0)
+        ends[f"{key}_ci_low"], ends[f"{key}_ci_high"] = interval(seeds, LIMITS.get(key))
+    return means, ends
+
+
+def _context(contest: Contest, model: ModelInfo, diverged: bool = False) -> Record:
+    manifest, cell = contest.study.manifest, contest.cells.get(model.name)
+    if cell:
+        note = contest.shortfall(cell)
+        status = "diverged" if diverged else "partial" if note else "done"
+    else:
+        status, note = contest.absence(model.name)
+    return {
+        "scale": manifest.scale,
+        "overrides": describe(manifest).partition(", ")[2],
+        "seeds": len(cell.results) if cell else 0,
+        "status": status,
+        "note": note,
+        "role": model.role,
+        "case": ", ".join(filter(None, [contest.case.label, contest.case.group])),
+    }
+
+
+def by_model(contests: Sequence[Contest], measures: Sequence[Measure], quoted: str = "") -> Iterator[Record]:
+    for contest in contests:
+        for model in contest.models:
+            cell = contest.cells.get(model.name)
+            means, ends = _columns({m.key: m.read(cell) if cell else np.array([np.nan]) for m in measures})
+            record: Record = {"pde": contest.case.name, "model": model.name}
+            record |= {key: float(value) for key, value in (means | ends).items()}
+            if quoted in PAPER.printed:
+                figures = PAPER.figures(quoted, contest.case.name, model.name)
+                record |= {f"paper_{key}": figures.get(key) for key in PAPER.printed[quoted].columns}
+            yield record | _context(contest, model, bool(cell and any(m.diverged(cell) for m in measures)))
+
+
+def by_step(contests: Sequence[Contest]) -> Iterator[Record]:
+    """A row for every step. A model without a result has one row, without a step."""
+    for contest in contests:
+        for model in contest.models:
+            cell, absent = contest.cells.get(model.name), np.full((1, 1), np.nan)
+            curves = {key: cell.curve(key) if cell else absent for key in FRAME_KEYS}
+            means, ends = _columns(curves)
+            steps = len(means["diverged"])
+            costs = {m.key: np.full(steps, m.read(cell).mean() if cell else np.nan) for m in COSTS}
+            columns = means | costs | ends
+            contexts = [_context(contest, model, diverged) for diverged in (False, True)]
+            for step, values in enumerate(np.stack(list(columns.values()), 1).tolist()):
+                record: Record = {"pde": contest.case.name, "model": model.name, "step": step + 1 if cell else None}
+                yield record | dict(zip(columns, values, strict=True)) | contexts[int(means["diverged"][step] > 0)]
