@@ -1,7 +1,11 @@
-"""The Fourier neural operator (Li et al. 2021): neuraloperator's FNO without its channel MLP."""
+"""The Fourier neural operator: neuraloperator's FNO without its channel MLP."""
+
+from collections.abc import Callable
+from typing import Literal
 
 from pydantic import PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import gelu
 
 from bench.core.model import Model
 from bench.core.problem import Problem
@@ -9,37 +13,44 @@ from bench.core.settings import Settings
 from bench.layers.fourier_stack import FourierStack, spectral_convs
 from bench.layers.pointwise import mlp
 
-# The sizes that the FNO family shares.
-SIZES = {
-    "2d": {"width": 20, "modes": 12},
-    "smoke": {"width": 8, "modes": 4, "layers": 2},
-    "quick": {"width": 32},
-    "quick-2d": {"width": 16},
-}
-
 
 class FNOOptions(Settings):
     width: PositiveInt = 64
     modes: PositiveInt = 16
     layers: PositiveInt = 4
+    # GELUs after each layer. Without its channel MLP neuraloperator 2.0 applies two in a row, which trains worse.
+    activations: Literal[1, 2] = 1
+
+
+def activation(options: FNOOptions) -> Callable[[Tensor], Tensor]:
+    return gelu if options.activations == 1 else lambda hidden: gelu(gelu(hidden))
+
+
+def fourier_network(
+    problem: Problem, inputs: int, options: FNOOptions, mixer: Callable[[], nn.Module] | None = None
+) -> FourierStack:
+    """FNO's network; with `mixer`, its spectral convolutions are replaced."""
+    width, layers = options.width, options.layers
+    mixers = [mixer() for _ in range(layers)] if mixer else spectral_convs(problem, width, options.modes, layers)
+    lift, head = mlp(inputs, 2 * width, width), mlp(width, 2 * width, problem.channels)
+    return FourierStack(lift, mixers, head, width, activation(options))
 
 
 class FNO(Model):
     name = "fno"
     label = "FNO"
     role = "paper"
-    presets = SIZES
+    presets = {
+        "2d": {"width": 20, "modes": 12},
+        "smoke": {"width": 8, "modes": 4, "layers": 2},
+        "quick": {"width": 32},
+        "quick-2d": {"width": 16},
+    }
     Options = FNOOptions
 
     def __init__(self, problem: Problem, options: FNOOptions) -> None:
         super().__init__(problem, options)
-        width = options.width
-        self.network = FourierStack(
-            mlp(self.inputs, 2 * width, width),
-            spectral_convs(problem, width, options.modes, options.layers),
-            mlp(width, 2 * width, problem.channels),
-            width,
-        )
+        self.network = fourier_network(problem, self.inputs, options)
 
     def advance(self, state: Tensor, params: Tensor) -> Tensor:
         return self.network(self.features(state, params))

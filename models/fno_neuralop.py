@@ -1,6 +1,8 @@
 """The same FNO, run by stock neuraloperator: a check on `fno`, and the yardstick for its speed."""
 
-from torch import Tensor
+from typing import Any
+
+from torch import Tensor, nn
 
 from bench.core.errors import NotApplicable
 from bench.core.model import Model
@@ -8,6 +10,10 @@ from bench.core.problem import Problem
 from bench.layers.basis import PADDING, low_modes
 
 from .fno import FNO, FNOOptions
+
+
+def _activate_once(blocks: Any, arguments: tuple[Tensor, int], hidden: Tensor) -> Tensor:
+    return nn.functional.gelu(hidden) if arguments[1] < blocks.n_layers - 1 else hidden
 
 
 class StockFNO(Model):
@@ -33,6 +39,9 @@ class StockFNO(Model):
             use_channel_mlp=False,
             domain_padding=[0 if wraps else PADDING / 2 for wraps in problem.periodic],
         )
+        if options.activations == 1:
+            self.network.fno_blocks.non_linearity = nn.Identity()
+            self.network.fno_blocks.register_forward_hook(_activate_once)
 
     def advance(self, state: Tensor, params: Tensor) -> Tensor:
         return self.network(self.features(state, params))

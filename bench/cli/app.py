@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from bench.cli import data, listing, predict, report, run, score, table
+from bench.cli import cache, check, data, listing, predict, report, run, score, table, tune
 
 app = typer.Typer(
     help="A long-rollout benchmark for neural PDE solvers.",
@@ -19,10 +19,13 @@ app = typer.Typer(
 app.command("run")(run.run)
 app.command("table")(table.table)
 app.command("report")(report.report)
+app.command("check")(check.check)
+app.command("tune")(tune.tune)
 app.command("list")(listing.listing)
 app.add_typer(data.app, name="data")
 app.command("predict")(predict.predict)
 app.command("score")(score.score)
+app.add_typer(cache.app, name="cache")
 
 
 def invoke(arguments: Sequence[str]) -> int:

@@ -29,8 +29,9 @@ class Model(nn.Module):
     learns: ClassVar[bool] = True
     latent: ClassVar[bool] = False  # the state is a learned code of the field
     positional: ClassVar[bool] = False  # takes coordinates even where the problem is the same everywhere
-    # Changes to the default options, and `lr`. They apply in the order "2d", scale, scale + "-2d".
+    # Changes to the default options. They apply in the order "2d", scale, scale + "-2d".
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    rates: ClassVar[Mapping[str, float]] = {}  # learning rates that `bench tune` chose, as {"quick-1d": 3e-3}
 
     stages: Sequence[float] = (1.0,)  # the share of training at which each stage ends
 
@@ -48,7 +49,8 @@ class Model(nn.Module):
     @classmethod
     def preset(cls, scale: str, dims: int) -> dict[str, Any]:
         layers = (f"{dims}d", scale, f"{scale}-{dims}d")
-        return {key: value for layer in layers for key, value in cls.presets.get(layer, {}).items()}
+        options = {key: value for layer in layers for key, value in cls.presets.get(layer, {}).items()}
+        return options | ({"lr": cls.rates[layers[-1]]} if layers[-1] in cls.rates else {})
 
     def features(self, field: Tensor, params: Tensor) -> Tensor:
         """`self.inputs` channels: the field, coordinates if needed, and the parameters that vary."""
@@ -71,9 +73,6 @@ class Model(nn.Module):
 
     def decode(self, state: Tensor) -> Tensor:
         return state
-
-    def begin_stage(self, stage: int) -> None:
-        """Called before a stage's first step, and again when training resumes within it."""
 
     def loss(self, batch: Batch) -> Tensor:
         state = pushforward(self.advance, self.encode(batch.frames[:, 0], batch.params), batch)

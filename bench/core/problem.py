@@ -1,5 +1,6 @@
 """What a model is told about the data before it sees any."""
 
+import math
 from typing import Any
 
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -57,6 +58,12 @@ class Problem(Settings):
     @property
     def spacing(self) -> tuple[float, ...]:
         return tuple(length / points for length, points in zip(self.lengths, self.grid, strict=True))
+
+    @property
+    def pace(self) -> float:
+        """The RMS change of a normalised field in one frame, which is persistence's error."""
+        moves = self.statistics.increment if self.statistics else (1.0,)
+        return math.hypot(*moves) / math.sqrt(len(moves)) or 1.0
 
     @property
     def needs_position(self) -> bool:

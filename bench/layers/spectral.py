@@ -18,15 +18,19 @@ class SpectralLayer(nn.Module):
     def mix(self, coefficients: Tensor, *context: Any) -> Tensor:
         raise NotImplementedError
 
+    def kept(self, *context: Any) -> Numbers:
+        return self.numbers
+
     def forward(self, field: Tensor, *context: Any, grid: tuple[int, ...] | None = None) -> Tensor:
         """The result lies on `grid`, by default the input's."""
-        source = basis(field.shape[:-2], self.numbers, self.periodic, field.dtype, field.device)
-        target = basis(grid, self.numbers, self.periodic, field.dtype, field.device) if grid else source
+        numbers = self.kept(*context)
+        source = basis(field.shape[:-2], numbers, self.periodic, field.dtype, field.device)
+        target = basis(grid, numbers, self.periodic, field.dtype, field.device) if grid else source
         return target.synthesise(self.mix(source.analyse(field), *context))
 
 
 class SpectralConv(SpectralLayer):
-    """Multiplies each kept mode by its own complex matrix, stored as real parts above imaginary ones."""
+    """Multiplies each kept mode by its own complex matrix."""
 
     def __init__(self, inputs: int, outputs: int, numbers: Numbers, periodic: tuple[bool, ...]) -> None:
         super().__init__(numbers, periodic)
@@ -34,11 +38,15 @@ class SpectralConv(SpectralLayer):
         self.weight = nn.Parameter(torch.randn(count(numbers), 2 * inputs, outputs) * (inputs + outputs) ** -0.5)
 
     def mix(self, coefficients: Tensor, *context: Any) -> Tensor:
-        modes, _, batch, inputs = coefficients.shape
-        real, imaginary = coefficients.unbind(1)
-        times_i = torch.stack([-imaginary, real], 1)
-        block = torch.cat([coefficients, times_i], -1).view(modes, 2 * batch, 2 * inputs)
-        return torch.bmm(block, self.weight).view(modes, 2, batch, -1)
+        return complex_product(coefficients, self.weight)
+
+
+def complex_product(coefficients: Tensor, weight: Tensor) -> Tensor:
+    """c W = c Re W + (i c) Im W for each mode, as one real product with W's real parts above its imaginary ones."""
+    modes, _, batch, inputs = coefficients.shape
+    real, imaginary = coefficients.unbind(1)
+    block = torch.cat([coefficients, torch.stack([-imaginary, real], 1)], -1)
+    return torch.bmm(block.view(modes, 2 * batch, 2 * inputs), weight).view(modes, 2, batch, -1)
 
 
 def to_complex(coefficients: Tensor) -> Tensor:

@@ -32,7 +32,6 @@ def time_training(model: Model, training: Training, repeats: int = 1) -> float:
     """Mean seconds a step over all stages, on a copy of the model."""
     stepper, seconds = Stepper(copy.deepcopy(model).train(), training), 0.0
     for share, batch in _typical_batches(model, training):
-        stepper.model.begin_stage(batch.stage)
         times = [seconds_for(lambda b=batch: stepper.descend(b), stepper.device) for _ in range(1 + repeats)]  # type: ignore[misc]
         seconds += share * min(times)
     return seconds
@@ -42,7 +41,6 @@ def training_bytes(model: Model, training: Training) -> int:
     """The most bytes of tensors alive in a training step: weights, Adam's moments, gradients and activations."""
     model, peak = copy.deepcopy(model).train(), 0
     for _, batch in _typical_batches(model, training):
-        model.begin_stage(batch.stage)
         model.zero_grad()
         with cost.Meter() as meter:
             model.loss(batch).backward()

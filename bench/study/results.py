@@ -92,6 +92,10 @@ class Results:
             self._studies[name] = gather(manifests, self._stores) if manifests else None
         return self._studies[name]
 
+    def studies(self) -> list[Study]:
+        names = sorted({manifest.study for manifest in self._manifests})
+        return [study for name in names if (study := self.study(name))]
+
     def command(self, study: str) -> str:
         """The command that makes, or completes, a study that goes with these results."""
         found = self.study(study)

@@ -30,20 +30,14 @@ class Stepper:
         fused = not any(weight.is_complex() for weight in weights)
         self.optimiser = torch.optim.Adam(weights, lr=training.lr, fused=fused)
         # Losses count in units of persistence's, so that Adam's epsilon is as small on every data set.
-        moves = model.problem.statistics.increment if model.problem.statistics else (1.0,)
-        self._unit = sum(move**2 for move in moves) / len(moves) or 1.0
+        self._unit = model.problem.pace**2
         self._ends = [round(share * training.steps) for share in model.stages[:-1]]
-        self._stage: int | None = None
 
     def rate(self, step: int) -> float:
         return self.training.lr * (1 + math.cos(math.pi * step / self.training.steps)) / 2
 
     def batch(self, step: int, frames: Tensor, params: Tensor) -> Batch:
-        stage = bisect_right(self._ends, step)
-        if stage != self._stage:
-            self.model.begin_stage(stage)
-            self._stage = stage
-        return Batch(frames, params, stage, step % self.training.horizon)
+        return Batch(frames, params, bisect_right(self._ends, step), step % self.training.horizon)
 
     def descend(self, batch: Batch) -> Tensor:
         self.optimiser.zero_grad()

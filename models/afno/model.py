@@ -1,6 +1,6 @@
 """AFNO as the paper prints it: z = Enc(u) once, z ← z + Δt · v(z, b), and u = Dec(z) only to read out."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -16,6 +16,9 @@ from bench.numerics.differences import gradient
 
 from .networks import network
 
+Share = Annotated[float, Field(ge=0, lt=1)]
+Weights = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]  # of reconstruction, flow and rollout
+
 
 class AFNOOptions(Settings):
     latent: PositiveInt = 16
@@ -24,9 +27,8 @@ class AFNOOptions(Settings):
     layers: PositiveInt = 4  # in each of the three networks
     embedding: PositiveInt = 16
     h1: NonNegativeFloat = 1e-4
-    pretrain: float = Field(0.3, ge=0, lt=1)  # share of the steps that train reconstruction alone
-    # Of the reconstruction, flow and rollout losses in the second stage.
-    weights: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (0.0, 0.5, 0.1)
+    pretrain: Share = 0.3  # share of the steps that train reconstruction alone
+    weights: Weights = (0.0, 0.5, 0.1)  # in the second stage
     autoencoder: Literal["fourier", "resnet"] = "fourier"
     field: Literal["fourier", "conv", "pointwise"] = "fourier"
     euler: bool = True  # otherwise the field is a discrete map z ← g(z, b), with no flow loss

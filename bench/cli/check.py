@@ -1,0 +1,96 @@
+"""bench check"""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bench.cli import options
+
+if TYPE_CHECKING:
+    from bench.study.drift import Finding
+    from bench.study.results import Study
+
+HEADER = ("run", "verdict", "what", "baseline", "now", "change", "tolerance")
+
+
+def check(
+    baseline: Annotated[Path, typer.Option(metavar="FILE", help="The numbers to hold.")] = Path(
+        "results/baseline.json"
+    ),
+    results: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Check stored results, and train nothing.")
+    ] = None,
+    suite: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE.toml", help="What to train. [default: the baseline's, or ci]")
+    ] = None,
+    update: Annotated[bool, typer.Option("--update", help="Write the baseline from these results.")] = False,
+    markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Append the outcome, for a CI summary.")] = None,
+    device: options.Device = "cpu",
+    jobs: options.Jobs = None,
+    threads: options.Threads = 1,
+) -> None:
+    """Train the `ci` suite afresh, and fail if a number has moved from the baseline."""
+    from tempfile import TemporaryDirectory
+
+    from bench.cli import display
+    from bench.core.files import require_writable
+    from bench.study import baselines, drift
+
+    stored = None if update and not baseline.exists() else baselines.read(baseline)
+    for path in [baseline] * update + ([markdown] if markdown else []):
+        require_writable(path.parent, "folder")
+    with TemporaryDirectory(prefix="bench-check-") as scratch:
+        if results:
+            suite, studies = baselines.stored_studies(results)
+        else:
+            suite, scale = (suite, None) if suite else (stored.suite, stored.scale) if stored else ("ci", None)
+            studies = _train_afresh(suite, scale, Path(scratch), device, jobs, threads)
+        findings = drift.compare(stored, studies) if stored and not update else drift.unusable(studies)
+        current = drift.snapshot(studies, suite, stored.tolerance if stored else drift.Tolerance())
+    if findings:
+        affected = len({finding.row for finding in findings})
+        verdict = f"FAILED: {affected} runs do not pass" + (", so the baseline was not written." if update else ".")
+        display.table("", HEADER, map(_cells, findings), left=3)
+    elif update:
+        baselines.write(baseline, current)
+        verdict = f"Wrote {len(current.rows)} runs to {baseline}."
+    else:
+        verdict = f"Passed: no drift in {len(current.rows)} runs."
+    print(verdict)
+    if markdown:
+        with markdown.open("a", encoding="utf-8") as file:
+            file.write(_markdown(verdict, findings))
+    raise typer.Exit(1 if findings else 0)
+
+
+def _train_afresh(
+    suite: str, scale: str | None, scratch: Path, device: str, jobs: int | None, threads: int
+) -> list[Study]:
+    from bench.cli.progress import Progress
+    from bench.study.plan import Request
+    from bench.study.session import Resources, Session
+
+    session = Session(
+        Request(suite, scale), Resources(scratch / "results", device, jobs, None, threads, scratch / "cache")
+    )
+    with Progress(session.workers) as progress:
+        session.run(progress)
+    return session.studies()
+
+
+def _cells(finding: Finding) -> list[str]:
+    numbers = [f"{finding.before:.5g}", f"{finding.after:.5g}", f"{finding.change:+.2%}", f"±{finding.allowed:.2%}"]
+    return [finding.row, finding.verdict, finding.detail, *(numbers if finding.verdict == "drift" else [""] * 4)]
+
+
+def _markdown(verdict: str, findings: list[Finding]) -> str:
+    def text(words: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(words.split()))
+
+    rows = [HEADER, ["---"] * len(HEADER), *map(_cells, findings)] if findings else []
+    lines = ["### bench check", "", text(verdict), "", *(f"| {' | '.join(map(text, row))} |" for row in rows)]
+    return "\n".join(lines) + "\n"

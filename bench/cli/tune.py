@@ -1,0 +1,51 @@
+"""bench tune"""
+
+from typing import Annotated
+
+import typer
+
+from bench.cli import options
+
+
+def tune(
+    model: options.Models = None,
+    pde: options.Pdes = None,
+    rate: Annotated[
+        list[float] | None, typer.Option(metavar="LR", help="A rate to try. Repeatable. [default: 1e-3, 3e-3, 1e-2]")
+    ] = None,
+    scale: options.Scale = None,
+    steps: options.Steps = None,
+    assignments: options.Set = None,
+    device: options.Device = "auto",
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    results: options.Results = options.RESULTS,
+) -> None:
+    """Choose a model's learning rate on validation data, by the search that the built-in models had."""
+    from bench.cli import display
+    from bench.cli.progress import Progress
+    from bench.study import tuning
+    from bench.study.plan import Request
+    from bench.study.session import Resources
+
+    rates = list(dict.fromkeys(rate or tuning.RATES))
+    request = Request(scale=scale, pdes=pde or (), models=model or (), overrides=options.overrides(assignments, steps))
+    session = tuning.search(request, Resources(results / "tuning", device, jobs, scheduler), rates)
+    session.check_folders()
+    display.note(display.headline(session))
+    with Progress(session.workers) as progress:
+        failures = session.run(progress, listed=False)
+    rows = [
+        [
+            trials.model,
+            f"{trials.dims}D",
+            *(f"{error:.2e}" for error in trials.errors.values()),
+            f"{trials.best or 'none'}",
+        ]
+        for trials in tuning.outcome(session, rates)
+    ]
+    display.table("Mean Rel.L2 of a validation rollout", ["model", "PDEs", *(f"lr={r:g}" for r in rates), "best"], rows)
+    display.note("Use a rate with --set MODEL.lr=RATE, or in the model's `rates`.")
+    if failures:
+        display.failures(failures)
+        raise typer.Exit(1)

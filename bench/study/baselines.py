@@ -1,0 +1,33 @@
+"""Baseline files, and the stored results that they are compared with."""
+
+import json
+from pathlib import Path
+
+from bench.core.errors import UsageError
+from bench.core.files import write_text
+from bench.study.drift import Baseline
+from bench.study.records import VERSION
+from bench.study.results import Results, Study
+
+
+def read(path: Path) -> Baseline:
+    try:
+        values = json.loads(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"cannot read the baseline {path}: {error.strerror}; --update writes one") from error
+    except ValueError as error:
+        raise UsageError(f"the baseline {path} is not JSON: {error}") from error
+    if isinstance(values, dict) and isinstance(values.get("version"), int) and values["version"] > VERSION:
+        raise UsageError(f"{path} has format version {values['version']}; upgrade afno-bench to read it")
+    baseline = Baseline.parse(values, f"the baseline {path}")
+    return baseline.replace(rows={name.lower(): row for name, row in baseline.rows.items()})
+
+
+def write(path: Path, baseline: Baseline) -> None:
+    write_text(path, baseline.model_dump_json(indent=1) + "\n")
+
+
+def stored_studies(folder: Path) -> tuple[str, list[Study]]:
+    """The suite that was last run into the folder, and every study there of its scale and settings."""
+    results = Results([folder])
+    return results.latest.suite, results.studies()

@@ -1,0 +1,69 @@
+"""The physics-informed neural operator: FNO, trained with the equation's residual too."""
+
+import math
+from functools import lru_cache
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from bench.core.objectives import Batch, pushforward
+from bench.core.problem import Problem
+from bench.core.solver import Solver
+from bench.layers.physics import Physics
+from bench.numerics.etdrk4 import phi
+
+from .fno import FNO, FNOOptions
+
+
+@lru_cache(maxsize=64)
+def _rule(solver: Solver, intervals: int) -> list[Tensor]:
+    h = solver.pde.dt / intervals
+    z, scale = h * solver.linear, h * solver.mask.double()
+    weights = z.exp(), scale * (phi(1, z) - phi(2, z)), scale * phi(2, z)
+    return [weight.to(solver.grid.dtype.to_complex()) for weight in weights]
+
+
+def residual(solver: Solver, before: Tensor, after: Tensor) -> Tensor:
+    """r = v − e^z w − h [(φ1 − φ2)(z) N(w) + φ2(z) N(v)], z = hL: the exponential trapezoidal rule, in field units.
+
+    v is `after`. Where a frame is short, h is the frame and w is `before`. Where the PDE needs many steps a
+    frame no two-point rule holds, so the solver carries `before` to the frame's last interval, without gradient.
+    """
+    intervals = math.ceil(solver.pde.substeps / 2)
+    carry, early, late = _rule(solver, intervals)
+    with torch.no_grad():
+        start = solver.encode(before)
+        if intervals > 1:
+            start = solver.integrator(intervals).advance(start, intervals - 1)
+        known = carry * start + early * solver.nonlinear(start)
+    end = solver.encode(after)
+    return solver.decode(end - known - late * solver.nonlinear(end))
+
+
+class PINOOptions(FNOOptions):
+    physics: NonNegativeFloat = 0.1  # the residual's weight; the authors' Navier–Stokes models have 1 to 10 on data
+
+
+class PINO(FNO):
+    name = "pino"
+    label = "PINO"
+    Options = PINOOptions
+
+    def __init__(self, problem: Problem, options: PINOOptions) -> None:
+        super().__init__(problem, options)
+        self.physics = Physics(problem, problem.grid)
+
+    def loss(self, batch: Batch) -> Tensor:
+        prediction = pushforward(self.advance, batch.frames[:, 0], batch)
+        # The residual starts from the true frame, so that it pulls a pushed-forward state the way the data does.
+        pair = [
+            self.scaling.restore(field, batch.frames.dtype) for field in (batch.frames[:, batch.unroll], prediction)
+        ]
+        if any(parameter.varies for parameter in self.problem.params):
+            defect = self.physics.apply(residual, batch.params, *pair)
+        else:
+            defect = residual(self.physics.solver(pair[0]), *pair)
+        defect = defect / self.scaling.std.to(defect.dtype)
+        return mse_loss(prediction, batch.target) + self.options.physics * defect.square().mean()

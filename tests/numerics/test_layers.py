@@ -1,0 +1,112 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.layers.basis import low_modes
+from bench.layers.convolution import LocalConv, UpConv
+from bench.layers.product import product
+from bench.layers.scan import chunked_scan
+from bench.layers.spectral import SpectralConv
+
+
+def conv(grid, modes, periodic=None, inputs=2, outputs=3):
+    return SpectralConv(inputs, outputs, low_modes(modes, grid), periodic or (True,) * len(grid)).double()
+
+
+def by_fft(layer, field, size):
+    """The same layer through numpy's FFT, with the half spectrum on the first axis."""
+    axes = tuple(reversed(range(len(size))))
+    spectrum = np.fft.rfftn(field.numpy(), size[::-1], axes)
+    real, imaginary = layer.weight.detach().chunk(2, 1)
+    weight = (real + 1j * imaginary).numpy().reshape(*map(len, layer.numbers), *real.shape[1:])
+    kept, out = np.ix_(*map(list, layer.numbers)), np.zeros((*spectrum.shape[:-1], weight.shape[-1]), complex)
+    out[kept] = spectrum[kept] @ weight
+    return torch.tensor(np.fft.irfftn(out, size[::-1], axes)[tuple(map(slice, field.shape[:-2]))])
+
+
+@given(st.lists(st.integers(3, 18), min_size=1, max_size=2).map(tuple), st.integers(1, 10))
+def test_spectral_conv_matches_an_fft_on_odd_even_and_oblong_grids(grid, modes):
+    layer, field = conv(grid, modes), torch.randn(*grid, 2, 2, dtype=torch.float64)
+    torch.testing.assert_close(layer(field), by_fft(layer, field, grid))
+
+
+def test_an_open_axis_is_padded_with_zeros():
+    layer, field = conv((16, 10), 4, (False, True)), torch.randn(16, 10, 1, 2, dtype=torch.float64)
+    torch.testing.assert_close(layer(field), by_fft(layer, field, (18, 10)))
+
+
+def test_spectral_conv_is_linear_and_commutes_with_shifts():
+    layer, (a, b) = conv((9, 12), 4), torch.randn(2, 9, 12, 1, 2, dtype=torch.float64)
+    torch.testing.assert_close(layer(2 * a - b), 2 * layer(a) - layer(b))
+    torch.testing.assert_close(layer(a.roll((2, 5), (0, 1))), layer(a).roll((2, 5), (0, 1)))
+
+
+def wave(grid, numbers):
+    x, y = (torch.arange(n, dtype=torch.float64) / n for n in grid)
+    return torch.cos(2 * math.pi * (numbers[0] * x[:, None] + numbers[1] * y) + 1)[..., None, None].repeat(1, 1, 1, 2)
+
+
+@pytest.mark.parametrize(("numbers", "kept"), [((3, -3), True), ((0, 3), True), ((4, 0), False), ((1, -4), False)])
+def test_modes_keeps_magnitudes_below_it(numbers, kept):
+    assert (conv((16, 16), 4)(wave((16, 16), numbers)).abs().max() > 1e-10) == kept
+
+
+def test_one_function_on_every_grid():
+    layer = conv((16, 16), 4)
+    coarse, fine = wave((16, 16), (2, -3)), wave((32, 32), (2, -3))
+    torch.testing.assert_close(layer(fine)[::2, ::2], layer(coarse))
+    torch.testing.assert_close(layer(fine, grid=(16, 16)), layer(coarse))
+
+
+@pytest.mark.parametrize(("rows", "inner", "columns"), [(4096, 32, 24), (70000, 3, 16), (70000, 16, 1), (24, 64, 3000)])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_fast_product_equals_the_plain_one_in_values_and_gradients(rows, inner, columns, transposed):
+    b = torch.randn(inner, columns).T if transposed else torch.randn(columns, inner)
+    single = [
+        t.requires_grad_() for t in (torch.randn(rows, inner), b, torch.randn(columns), torch.randn(rows, columns))
+    ]
+    double = [t.detach().double().requires_grad_() for t in single]
+    fast, plain, weights = product(*single), double[0] @ double[1].T + double[2] + double[3], torch.randn(rows, columns)
+    ours = [fast, *torch.autograd.grad(fast, single, weights)]
+    for mine, exact in zip(ours, [plain, *torch.autograd.grad(plain, double, weights.double())], strict=True):
+        assert (mine - exact).norm() < 1e-5 * exact.norm()
+
+
+@pytest.mark.parametrize("periodic", [(True,), (False,), (True, True), (True, False)])
+def test_local_convolution_equals_torchs_padding(periodic):
+    layer = LocalConv(2, 3, periodic).double()
+    field = padded = torch.randn(2, 2, *(5, 7)[: len(periodic)], dtype=torch.float64, requires_grad=True)
+    for axis, wraps in enumerate(periodic, 2):
+        size = padded.shape[axis]
+        padded = torch.cat([wraps * padded.narrow(axis, size - 1, 1), padded, wraps * padded.narrow(axis, 0, 1)], axis)
+    expected = layer.conv(padded) if len(periodic) == 2 else layer.conv(padded[:, :, None])[:, :, 0]
+    torch.testing.assert_close(layer(field), expected)
+    assert torch.autograd.gradcheck(layer, field)
+
+
+@pytest.mark.parametrize("grid", [(6,), (6, 4)])
+def test_up_convolution_doubles_a_periodic_grid(grid):
+    layer, field = UpConv(2, (True,) * len(grid)), torch.randn(1, 2, *grid)
+    assert layer(field).shape[2:] == tuple(2 * n for n in grid)
+    torch.testing.assert_close(layer(field.roll(1, -1)), layer(field).roll(2, -1))
+
+
+@pytest.mark.parametrize(("length", "groups", "speed"), [(1, 1, 1), (45, 2, 1), (1100, 1, 0.002), (600, 1, 300)])
+def test_the_chunked_scan_equals_a_loop_in_values_and_gradients(length, groups, speed):
+    x, b, c = torch.randn(2, length, 4, 3), *torch.randn(2, 2, length, groups, 5)
+    inputs = [t.double().requires_grad_() for t in (x, torch.rand(2, length, 4), -speed * torch.rand(4), b, c)]
+    x, dt, a, b, c = inputs
+    b, c = (t.repeat_interleave(4 // groups, 2) for t in (b, c))
+    state, steps = 0, []
+    for i in range(length):
+        state = (dt[:, i] * a).exp()[..., None, None] * state + (dt[:, i, :, None] * x[:, i])[..., None] * b[
+            :, i, :, None
+        ]
+        steps.append((state * c[:, i, :, None]).sum(-1))
+    loop, ours = torch.stack(steps, 1), chunked_scan(*inputs)
+    torch.testing.assert_close(ours, loop)
+    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), inputs) for y in (ours, loop)))
