@@ -1,5 +1,6 @@
 """The Python interface."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,15 +16,16 @@ from bench.core.problem import Parameter, Problem
 from bench.core.registry import MODELS, PDES, equation, pde_of
 from bench.core.rollout import fields_per_pass
 from bench.core.solver import Solver
+from bench.core.trajectories import Array
+from bench.data.readers.reading import Reading
 from bench.data.simulation import Simulation
 from bench.evaluation.metrics import Geometry
 from bench.evaluation.scorer import Scorer
+from bench.study import trained
 from bench.study.execute import Observer
 from bench.study.overrides import scales
 from bench.study.plan import Request
 from bench.study.session import Resources, Session
-from bench.study.trained import find_weights
-from bench.training import weights
 
 T = TypeVar("T")
 # What halving the time step may change in a frame, near each precision's noise.
@@ -134,7 +136,12 @@ def score(
             raise UsageError("the truth holds NaN or infinite values")
         block = scorer.frames_per_block(len(true))
         scorer.add(zip(predicted.split(block, 1), true.split(block, 1), strict=True))
-    errors = pd.DataFrame(scorer.curves(), index=pd.RangeIndex(1, steps + 1, name="step"))
+    return by_step(scorer.curves())
+
+
+def by_step(curves: Mapping[str, Array]) -> pd.DataFrame:
+    """Metrics as a table with a row a step, with `frmse` and `crmse` of the rollout up to each."""
+    errors = pd.DataFrame(curves, index=pd.RangeIndex(1, len(curves["rmse"]) + 1, name="step"))
     return errors.assign(frmse=errors["rmse"], crmse=errors["rmse"].cumsum())
 
 
@@ -147,15 +154,29 @@ def run(
     seeds: int | None = None,
     steps: int | None = None,
     overrides: Mapping[str, Any] | None = None,
+    data: str | Path | None = None,
+    axes: str | None = None,
+    key: str | Sequence[str] | None = None,
+    dt: float | None = None,
+    length: float | Sequence[float] | None = None,
+    periodic: bool | str | None = None,
     results: str | Path = "results",
     device: str = "auto",
     jobs: int = 1,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """`bench run`. Returns a row a run, with its one-step errors, or the cause in `error` if it failed."""
+    """`bench run`. Returns a row a run, with its one-step errors, or the cause in `error` if it failed.
+
+    `axes`, `key`, `dt`, `length` and `periodic` say how to read `data`; `periodic` may name the axis that wraps.
+    """
     changes = dict(overrides or {}) | ({} if steps is None else {"steps": steps})
-    request = Request(str(suite), scale, _listed(pdes), _listed(models), seeds, changes)
+    reading = Reading.given(axes=axes, key=key, dt=dt, length=length, periodic=periodic)
+    request = Request(
+        str(suite), scale, _listed(pdes), _listed(models), seeds, changes, data=str(data or ""), reading=reading
+    )
     session = Session(request, Resources(Path(results), device, None if scheduler else jobs, scheduler))
+    for note in session.plan.notes:
+        print(note, file=sys.stderr)
     session.run(Observer())
     rows = []
     for study in session.studies():
@@ -181,7 +202,5 @@ def load_model(
 
     `model` may itself be the file. A user's own model is named by its class, as in --model.
     """
-    if str(model).endswith(f".{weights.FILE}"):
-        return weights.load(Path(model), pick_device(device))[0]
-    path = Path(weights_file) if weights_file else find_weights(str(model), pde, seed, Path(results))
-    return weights.load(path, pick_device(device), str(model) if ":" in str(model) else None)[0]
+    file = Path(weights_file) if weights_file else None
+    return trained.load(str(model), pde, seed, Path(results), file, pick_device(device))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, reading
 
 
 def run(
@@ -15,6 +15,13 @@ def run(
     seeds: Annotated[int | None, typer.Option(metavar="N", help="Train each model with N seeds. [default: 1]")] = None,
     steps: options.Steps = None,
     assignments: options.Set = None,
+    data: reading.Data = None,
+    axes: reading.Axes = None,
+    key: reading.Key = None,
+    dt: reading.Dt = None,
+    length: reading.Length = None,
+    periodic: reading.Periodic = None,
+    periodic_in: reading.PeriodicIn = None,
     device: options.Device = "auto",
     jobs: options.Jobs = None,
     threads: options.Threads = 1,
@@ -26,10 +33,14 @@ def run(
     from bench.cli import display
     from bench.cli.progress import Progress
     from bench.study.plan import Request
+    from bench.study.results import Results
     from bench.study.session import Resources, Session
 
-    request = Request(suite, scale, pde or (), model or (), seeds, options.overrides(assignments, steps))
+    changes, how = options.overrides(assignments, steps), reading.parse(axes, key, dt, length, periodic, periodic_in)
+    request = Request(suite, scale, pde or (), model or (), seeds, changes, data=str(data or ""), reading=how)
     session = Session(request, Resources(results, device, jobs, scheduler, threads), thorough=dry_run)
+    for note in session.plan.notes:
+        display.note(note)
     if dry_run:
         display.plan(session)
         return
@@ -39,6 +50,10 @@ def run(
         failures = session.run(progress)
     for study in session.studies():
         display.summary(study)
+    from bench.report import overview  # matplotlib, which a dry run or a refusal should not wait for
+
+    for path in overview.write(Results([results]), results):
+        display.note(f"Wrote {path}")
     display.note(f"Results are in {results}. For tables: bench table --out table1.tex")
     if failures:
         display.failures(failures)

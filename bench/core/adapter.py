@@ -28,9 +28,11 @@ def adapt(network: type[nn.Module]) -> type[Model]:
         and (argument.default is argument.empty or isinstance(argument.default, int | float | str | tuple))
     }
 
+    options_type: Any = create_model("Options", __base__=Settings, **fields)
+
     class Adapted(Model):
         name = getattr(network, "name", network.__name__)
-        Options = create_model("Options", __base__=Settings, **fields)  # type: ignore[assignment]
+        Options = options_type
 
         def __init__(self, problem: Problem, options: Settings) -> None:
             super().__init__(problem, options)

@@ -73,43 +73,46 @@ class Registry(Generic[T]):
         place, _, attribute = reference.rpartition(":")
         if place.endswith(".py"):
             place = str(Path(place).expanduser().absolute())
+        module: ModuleType
         try:
             module = _run_file(place, _fingerprint(place)) if place.endswith(".py") else importlib.import_module(place)
         except Exception as error:
             raise UsageError(f"cannot load the {self.kind} {reference}: {one_line(error)}") from error
         if not hasattr(module, attribute):
             raise unknown(f"class in {place}", attribute, dict(inspect.getmembers(module, inspect.isclass)))
-        source = getattr(module, attribute)
+        source: Any = getattr(module, attribute)
         if (source, reference) not in self._outside:
             if (cls := self._convert(source)) is None:
                 raise UsageError(f"{reference} is not a {self.kind} class; see docs/extending.md")
             if inspect.isabstract(cls):
-                raise UsageError(f"{reference} does not define {', '.join(sorted(cls.__abstractmethods__))}")
+                raise UsageError(f"{reference} does not define {', '.join(sorted(vars(cls)['__abstractmethods__']))}")
             cls.name = alias or vars(cls).get("name", attribute)
             if cls.name in self.built_in and self.built_in[cls.name].cls is not cls:
                 raise UsageError(f"{reference} has the name of the built-in {self.kind} {cls.name!r}; rename it")
-            defined_in = sys.modules[source.__module__].__file__
-            version = "-".join(
-                [str(cls.version), *dict.fromkeys(_fingerprint(str(f)) for f in (module.__file__, defined_in))]
-            )
+            version = "-".join([str(cls.version), *_fingerprints(module, sys.modules[source.__module__])])
             self._outside[source, reference] = Plugin(cls, cls.name, alias or f"{place}:{attribute}", version)
         return self._outside[source, reference]
+
+
+def _fingerprints(*modules: ModuleType) -> list[str]:
+    return list(dict.fromkeys(_fingerprint(str(module.__file__)) for module in modules))
 
 
 def _fingerprint(file: str) -> str:
     """A digest of a source file and of the files beside it that it imports."""
     folder = Path(file).parent
     files = (
-        sorted(folder.rglob("*.py")) if (folder / "__init__.py").exists() else _imported(file, Path(file).read_bytes())
+        folder.rglob("*.py") if (folder / "__init__.py").exists() else _imported(file, Path(file).read_bytes()).values()
     )
-    return hashlib.sha256(b"".join(Path(name).read_bytes() for name in files)).hexdigest()[:12]
+    return hashlib.sha256(b"".join(name.read_bytes() for name in sorted(files))).hexdigest()[:12]
 
 
 @cache
-def _imported(file: str, _content: bytes) -> list[Path]:
+def _imported(file: str, _content: bytes) -> dict[str, Path]:
+    """The file and the modules beside it that it imports, by name."""
     finder = ModuleFinder(path=[str(Path(file).parent)], excludes=["bench"])
     finder.run_script(file)
-    return sorted(Path(found) for module in finder.modules.values() if (found := vars(module)["__file__"]))
+    return {name: Path(found) for name, module in finder.modules.items() if (found := vars(module)["__file__"])}
 
 
 @cache
@@ -117,9 +120,17 @@ def _run_file(file: str, fingerprint: str) -> ModuleType:
     """Run a file as a module. As for a script, the files beside it can be imported."""
     module = sys.modules[f"bench_plugin_{fingerprint}"] = ModuleType(f"bench_plugin_{fingerprint}")
     module.__file__ = file
-    if (folder := str(Path(file).parent)) not in sys.path:
-        sys.path.append(folder)
-    exec(compile(Path(file).read_bytes(), file, "exec"), vars(module))
+    folder, source = str(Path(file).parent), Path(file).read_bytes()
+    # Those are run afresh too: they may have been edited, and another plug-in may have its own of the same name.
+    for name in _imported(file, source).keys() - {"__main__"}:
+        sys.modules.pop(name, None)
+    importlib.invalidate_caches()
+    sys.path.insert(0, folder)
+    try:
+        exec(compile(source, file, "exec"), vars(module))
+    finally:
+        sys.path.remove(folder)
+        sys.path += [folder] * (folder not in sys.path)  # for imports inside its functions
     return module
 
 

@@ -1,10 +1,12 @@
 """The project's own HDF5 format, described in docs/formats.md."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bench.core.errors import UsageError
 from bench.core.problem import Problem
@@ -12,35 +14,50 @@ from bench.core.trajectories import Array, Split, Trajectories
 
 FORMAT, VERSION = "afno-bench", 1
 
+Piece = tuple[slice, int, Array]  # trajectories, first frame, values as (trajectory, time, channel, *grid)
+
+
+def axes(problem: Problem) -> str:
+    return "ntcxy"[: 3 + problem.dims]
+
+
+def coordinates(problem: Problem) -> dict[str, Array]:
+    return {axis: dx * np.arange(points) for axis, points, dx in zip("xy", problem.grid, problem.spacing, strict=False)}
+
 
 def write(
     path: Path,
     problem: Problem,
     channels: Sequence[str],
-    split: Split,
+    split: Split | None,
     params: Array,
     frames: int,
-    pieces: Iterable[tuple[slice, int, Array]],
+    pieces: Iterable[Piece],
+    dtype: DTypeLike = np.float32,
+    times: Array | None = None,
 ) -> None:
-    """Write `pieces` as they come: (trajectories, first frame, values as (trajectory, time, channel, *grid))."""
+    """Write `pieces` as they come. A prediction has no split, and its own `times`."""
     # Through a Python file, a full disk is an ordinary OSError.
     with path.open("w+b") as raw, h5py.File(raw, "w") as file:
-        file.attrs.update(format=FORMAT, version=VERSION, split=split, problem=problem.model_dump_json())
-        file["t"] = problem.dt * np.arange(frames)
-        for axis, points, dx in zip("xy", problem.grid, problem.spacing, strict=False):
-            file[axis] = dx * np.arange(points)
+        file.attrs.update(format=FORMAT, version=VERSION, split=split or "", problem=problem.model_dump_json())
+        file["t"] = problem.dt * np.arange(frames) if times is None else times
+        file.update(coordinates(problem))
         file["params"] = params
         file["params"].attrs["names"] = [parameter.name for parameter in problem.params]
-        fields = file.create_dataset("u", (len(params), frames, problem.channels, *problem.grid), np.float32)
-        fields.attrs.update(axes="ntcxy"[: 3 + problem.dims], channels=list(channels))
+        fields = file.create_dataset("u", (len(params), frames, problem.channels, *problem.grid), dtype)
+        fields.attrs.update(axes=axes(problem), channels=list(channels))
         for rows, start, values in pieces:
             fields[rows, start : start + values.shape[1]] = values
 
 
+def problem_of(attrs: Mapping[str, Any], path: Path) -> Problem:
+    if attrs["version"] > VERSION:
+        raise UsageError(f"{path} has format version {attrs['version']}; upgrade afno-bench to read it")
+    return Problem.model_validate_json(attrs["problem"])
+
+
 def read(path: Path) -> tuple[Problem, Trajectories]:
     file = h5py.File(path, "r", locking=False)
-    if file.attrs["version"] > VERSION:
-        raise UsageError(f"{path} has format version {file.attrs['version']}; upgrade afno-bench to read it")
-    fields = file["u"]
-    trajectories = Trajectories(*fields.shape[:2], file["params"][()], lambda i, start, end: fields[i, start:end])
-    return Problem.model_validate_json(file.attrs["problem"]), trajectories
+    problem, fields = problem_of(file.attrs, path), file["u"]
+    count, frames = fields.shape[:2]
+    return problem, Trajectories(count, frames, file["params"][()], lambda i, start, end: fields[i, start:end])

@@ -50,16 +50,18 @@ def slug(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "unnamed"
 
 
-def describe_parameters(names: Sequence[str], values: Array) -> tuple[Parameter, ...]:
+def describe_parameters(names: Sequence[str], values: Array, others: Array | None = None) -> tuple[Parameter, ...]:
     """Parameters with their scaling, from their (trajectory, parameter) values.
 
     One that varies is standardised, on a log scale if it is positive; a constant one is passed as it is.
+    `others` are values that models will meet outside training, which a logarithm must suit too.
     """
     described = []
-    for name, column in zip(names, values.T, strict=True):
+    lowest = (values if others is None else np.concatenate([values, others])).min(0)
+    for name, column, least in zip(names, values.T, lowest, strict=True):
         parameter = Parameter(name=name, value=float(np.median(column)))
         if np.ptp(column) > 0:
-            log = bool(column.min() > 0)
+            log = bool(least > 0)
             seen = np.log(column) if log else column
             parameter = parameter.replace(varies=True, log=log, shift=float(seen.mean()), scale=float(seen.std()))
         described.append(parameter)

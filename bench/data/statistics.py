@@ -29,4 +29,4 @@ def measure(data: Trajectories) -> Statistics:
     std = np.sqrt(squares / count)
     std = np.where(std > 0, std, np.where(mean != 0, np.abs(mean), 1))
     pairs = data.count * (data.frames - 1) * math.prod(first.shape[2:])
-    return Statistics(mean=mean.tolist(), std=std.tolist(), increment=(np.sqrt(moves / pairs) / std).tolist())
+    return Statistics(mean=tuple(mean), std=tuple(std), increment=tuple(np.sqrt(moves / pairs) / std))

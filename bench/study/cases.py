@@ -1,5 +1,6 @@
 """From a suite's case to the data that models are trained and tested on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -26,6 +27,7 @@ class Material:
     scale: Scale
     train: Source
     test: Source  # the validation split while tuning
+    notes: Sequence[str] = ()  # of a user's data: its split, what the scale takes of it, and what was assumed
 
     @property
     def horizon(self) -> int:
@@ -46,6 +48,12 @@ class Material:
         )
 
 
+def rollout_steps(wanted: int, scale: Scale, overrides: Overrides) -> int:
+    """A scale only shortens a test rollout; --set rollout decides it."""
+    asked = overrides.values.get("rollout") and scale.rollout
+    return asked or min(wanted, scale.rollout or wanted)
+
+
 def simulated(name: str, case: Case, scale_name: str, overrides: Overrides, scored: Split = "test") -> Material:
     plugin = PDES.get(case.pde)
     scale = overrides.scale(scale_name, plugin.cls.dims)
@@ -61,16 +69,14 @@ def simulated(name: str, case: Case, scale_name: str, overrides: Overrides, scor
             f"{min(untold)} cannot vary within the case {name}; models of {plugin.name} are told {allowed}"
         )
     window = min(pde.train_steps, scale.window or pde.train_steps)
-    rollout = overrides.values.get("rollout") and scale.rollout
-    wanted = case.steps or pde.test_steps
-    shared = {"name": plugin.name, "points": min(scale.grid, pde.points)}
+    shared: dict[str, Any] = {"name": plugin.name, "points": min(scale.grid, pde.points)}
     if scored == "test":
         tested = Simulation(
             **shared,
             split=scored,
             equations=test,
             count=scale.test,
-            steps=rollout or min(wanted, scale.rollout or wanted),
+            steps=rollout_steps(case.steps or pde.test_steps, scale, overrides),
         )
     else:
         tested = Simulation(**shared, split=scored, equations=train, count=getattr(scale, scored), steps=window)

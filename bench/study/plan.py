@@ -1,8 +1,9 @@
 """From a request to its runs. Every name and value is checked here, before anything is computed."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from bench.core.errors import UsageError, choose
@@ -10,10 +11,12 @@ from bench.core.model import Model
 from bench.core.registry import MODELS, PDES, Plugin
 from bench.core.settings import digest
 from bench.core.trajectories import Split
+from bench.data.readers.reading import Reading
 from bench.study import suite as suites
 from bench.study.cases import Material, simulated
 from bench.study.feasibility import Feasibility
 from bench.study.overrides import Overrides, scales
+from bench.study.recorded import recorded
 from bench.study.records import Manifest, ModelInfo, Planned, Skipped
 from bench.study.runs import Recipe, Run
 from bench.study.suite import Case, Suite, Variant
@@ -31,6 +34,18 @@ class Request:
     seeds: int | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
     scored: Split = "test"
+    data: str = ""  # a user's file or folder; with it, only the PDEs that are named run
+    reading: Reading = field(default_factory=Reading)
+
+    def data_case(self) -> Case:
+        return Case(data=self.data, **dict(self.reading))
+
+    def arguments(self) -> tuple[str, ...]:
+        """The options that bring the user's data back when the command is repeated."""
+        if not self.data:
+            return ()
+        pdes = [word for pde in self.pdes for word in ("--pde", pde)]
+        return *pdes, "--data", self.data, *self.reading.arguments()
 
 
 @dataclass
@@ -38,11 +53,13 @@ class Plan:
     manifests: list[Manifest] = field(default_factory=list)
     runs: dict[str, Run] = field(default_factory=dict)  # by key
     timed: dict[str, Run] = field(default_factory=dict)  # by the key of the result with timings
+    notes: list[str] = field(default_factory=list)  # how users' data is used
 
     def merge(self, other: "Plan") -> None:
         self.manifests += other.manifests
         self.runs |= other.runs
         self.timed |= other.timed
+        self.notes += other.notes
 
 
 @dataclass(frozen=True)
@@ -113,12 +130,62 @@ def _cases(suite: Suite) -> dict[str, Case]:
 
 
 def _chosen_cases(cases: dict[str, Case], wanted: Sequence[str], may_add: bool) -> dict[str, Case]:
-    chosen = {}
+    chosen: dict[str, Case] = {}
     for reference in wanted:
-        plugin = PDES.get(reference)
-        matches = {name: case for name, case in cases.items() if PDES.get(case.pde) == plugin}
-        chosen |= matches or ({plugin.name: Case(pde=reference)} if may_add else {})
+        matches = {name: case for name, case in cases.items() if name.lower() == reference.lower()}
+        if not matches or reference.lower() in PDES.names():
+            plugin = PDES.get(reference)
+            matches |= {name: case for name, case in cases.items() if case.pde and PDES.get(case.pde) == plugin}
+            matches = matches or ({plugin.name: Case(pde=reference)} if may_add else {})
+        chosen |= matches
     return chosen if wanted else cases
+
+
+def _requested_cases(request: Request, suite: Suite, alone: bool) -> dict[str, Case]:
+    """By name. That of --data is empty, since the data gives it."""
+    # A suite that fixes coefficients is about its own PDEs. In a group of suites, options only narrow.
+    takes_any = alone and not any(case.train or case.test for case in suite.cases.values())
+    cases = _chosen_cases(_cases(suite), request.pdes, takes_any)
+    if not request.data:
+        if words := request.reading.arguments():
+            raise UsageError(f"{words[0]} says how to read --data, and there is none; --set changes a PDE")
+        return cases
+    if not takes_any:
+        raise UsageError(f"the suite {request.suite} is about its own PDEs; run --data with one such as long-horizon")
+    return (cases if request.pdes else {}) | {"": request.data_case()}
+
+
+def _keys(entrants: Iterable[Entrant], cases: Iterable[Case]) -> tuple[dict[str, list[str]], list[str]]:
+    """The keys that --set knows, by the model or PDE that owns them; and the owners that are in use."""
+    used = {name: option_keys(one.plugin) for one in entrants for name in (one.info.name, one.plugin.name)}
+    used |= {pde.name: list(pde.cls.model_fields) for pde in (PDES.get(case.pde) for case in cases if case.pde)}
+    owners = {name: option_keys(plugin) for name, plugin in MODELS.built_in.items()}
+    owners |= {name: list(plugin.cls.model_fields) for name, plugin in PDES.built_in.items()}
+    return owners | used, list(used)
+
+
+def _materials(cases: dict[str, Case], scale: str, overrides: Overrides, scored: Split, cache: Path) -> list[Material]:
+    materials = [
+        recorded(name, case, scale, overrides, scored, cache)
+        if case.data
+        else simulated(name, case, scale, overrides, scored)
+        for name, case in cases.items()
+    ]
+    if len({material.name for material in materials}) < len(materials):
+        raise UsageError(f"the data and a case are both named {materials[-1].name}; rename one")
+    return materials
+
+
+def one_material(request: Request, cache: Path) -> Material:
+    """The data of the single case that a request names, as `bench run` would use it."""
+    members = list(suites.members(request.suite))
+    found = [(suite, cases) for _, suite in members if (cases := _requested_cases(request, suite, len(members) == 1))]
+    if len(names := [name or request.data for _, cases in found for name in cases]) != 1:
+        raise UsageError(f"name one case with --pde or --data; this request has {', '.join(names) or 'none'}")
+    suite, cases = found[0]
+    overrides = Overrides(suite.set | dict(request.overrides), *_keys(_entrants(suite), cases.values()))
+    scale = choose("scale", request.scale or suite.scale, scales())
+    return _materials(cases, scale, overrides, request.scored, cache)[0]
 
 
 def make_plan(request: Request, feasibility: Feasibility, members: Sequence[tuple[str, Suite]] = ()) -> Plan:
@@ -128,28 +195,20 @@ def make_plan(request: Request, feasibility: Feasibility, members: Sequence[tupl
     members = members or list(suites.members(request.suite))
     alone, parts = len(members) == 1, []
     for reference, suite in members:
-        # A suite that fixes coefficients is about its own PDEs. In a group of suites, options only narrow.
-        takes_any_pde = alone and not any(case.train or case.test for case in suite.cases.values())
-        cases = _chosen_cases(_cases(suite), request.pdes, takes_any_pde)
+        cases = _requested_cases(request, suite, alone)
         entrants = _chosen_entrants(_entrants(suite), request.models, alone or suite.models is None)
         if cases and entrants:
             parts.append((reference, suite, cases, entrants))
     if not parts:
         raise UsageError(f"the suite {request.suite} has no case for the PDEs and models asked for")
-    used = {entrant.info.name: option_keys(entrant.plugin) for part in parts for entrant in part[3]}
-    used |= {entrant.plugin.name: option_keys(entrant.plugin) for part in parts for entrant in part[3]}
-    used |= {
-        pde.name: list(pde.cls.model_fields) for part in parts for pde in (PDES.get(c.pde) for c in part[2].values())
-    }
-    owners = {name: option_keys(plugin) for name, plugin in MODELS.built_in.items()}
-    owners |= {name: list(plugin.cls.model_fields) for name, plugin in PDES.built_in.items()} | used
+    owners, used = _keys((e for part in parts for e in part[3]), (c for part in parts for c in part[2].values()))
     plan = Plan()
     for reference, suite, cases, entrants in parts:
         scale = choose("scale", request.scale or suite.scale, scales())
         overrides = Overrides(suite.set | dict(request.overrides), owners, used)
-        materials = [simulated(name, case, scale, overrides, request.scored) for name, case in cases.items()]
+        materials = _materials(cases, scale, overrides, request.scored, feasibility.place.cache)
         suite = suite.replace(scale=scale, seeds=request.seeds or suite.seeds)
-        plan.merge(_plan_suite(reference, suite, materials, entrants, overrides, feasibility))
+        plan.merge(_plan_suite(reference, suite, materials, entrants, overrides, feasibility, request.arguments()))
     if not plan.runs:
         skip = plan.manifests[0].skipped[0]
         raise UsageError(f"{skip.model} cannot run on {skip.case}: {skip.reason}")
@@ -163,10 +222,12 @@ def _plan_suite(
     entrants: Sequence[Entrant],
     overrides: Overrides,
     feasibility: Feasibility,
+    arguments: tuple[str, ...],
 ) -> Plan:
     plan, planned, skipped = Plan(), [], []
     for material in materials:
         problem = material.train.problem()
+        plan.notes += [f"{material.name}: {note}" for note in material.notes]
         for entrant in entrants:
             recipe = entrant.recipe(material, suite.scale, problem.dims, overrides)
             place = {"case": material.name, "model": entrant.info.name}
@@ -189,12 +250,13 @@ def _plan_suite(
         study=suite.study,
         scale=suite.scale,
         overrides=overrides.values,
+        arguments=arguments,
         created=time.time(),
         cases=tuple(cases),
         models=tuple(entrant.info for entrant in entrants),
         planned=tuple(planned),
         skipped=tuple(skipped),
-        suite_cases=tuple(_cases(suite)),
+        suite_cases=tuple([case.name for case in cases] if arguments else _cases(suite)),
         suite_models=tuple(entrant.info.name for entrant in _entrants(suite)),
     )
     plan.manifests.append(manifest)

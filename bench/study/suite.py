@@ -4,23 +4,39 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, model_validator
 
 from bench.core.errors import UsageError, choose
 from bench.core.settings import Settings
+from bench.data.readers.reading import Reading
 
 BUILT_IN = Path(str(files("bench.suites")))
 
 
-class Case(Settings):
-    pde: str
+class Case(Reading):
+    """A PDE to simulate, or a user's data with how to read it."""
+
+    pde: str = ""
+    data: str = ""
     label: str = ""
     group: str = ""
     train: dict[str, Any] = {}  # coefficients; a list of values is spread over the trajectories
     test: dict[str, Any] = {}  # those that differ in the test set
     steps: PositiveInt | None = None  # of a test rollout
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.pde) == bool(self.data):
+            raise ValueError("a case needs either `pde` or `data`")
+        if stray := self.model_fields_set & ({"train", "test"} if self.data else Reading.model_fields.keys()):
+            raise ValueError(f"`{min(stray)}` does not go with `{'data' if self.data else 'pde'}`")
+        return self
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(**{key: getattr(self, key) for key in Reading.model_fields})
 
 
 class Variant(Settings):
@@ -72,12 +88,16 @@ def load(reference: str) -> tuple[str, Suite]:
             return f"{Path(reference).parent / file}{colon}{attribute}"
         return str(Path(reference).parent / name) if name.lower().endswith(".toml") else name
 
+    def placed(case: Case) -> Case:
+        data = case.data and str(Path(reference).parent / Path(case.data).expanduser())
+        return case.replace(pde=beside(case.pde), data=data)
+
     return reference, suite.replace(
         study=choose("study", suite.study, built_in()),
         models=suite.models and [beside(name) for name in suite.models],
         variants={name: variant.replace(model=beside(variant.model)) for name, variant in suite.variants.items()},
         pdes=[beside(name) for name in suite.pdes],
-        cases={name: case.replace(pde=beside(case.pde)) for name, case in suite.cases.items()},
+        cases={name: placed(case) for name, case in suite.cases.items()},
         include=[beside(name) for name in suite.include],
     )
 
@@ -99,7 +119,7 @@ def members(reference: str, within: tuple[Path, ...] = ()) -> Iterator[tuple[str
 
 def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads `afno.width = 8` as a table; this gives the dotted key back."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         inner = flattened(value) if isinstance(value, Mapping) else None
         flat |= {key: value} if inner is None else {f"{key}.{name}": item for name, item in inner.items()}

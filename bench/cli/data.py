@@ -1,0 +1,121 @@
+"""bench data"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bench.cli import options, reading
+
+if TYPE_CHECKING:
+    from bench.data.recording import Recording
+
+app = typer.Typer(help="Look at your own data, or export the benchmark's.", rich_markup_mode=None)
+
+
+def _facts(recording: Recording) -> Iterator[tuple[str, str]]:
+    import numpy as np
+
+    problem, parts, files = recording.problem(), recording.parts, len(recording.files)
+    frames = sorted({part.frames for part in parts})
+    yield "format", ", ".join(sorted({part.layout for part in parts})) + f", {files} file{'s' * (files > 1)}"
+    yield "arrays", "; ".join(f"{item.name} {item.stored.shape} as {item.axes}" for item in parts[0].fields)
+    yield "trajectories", str(len(recording.rows))
+    yield "frames", f"{frames[0]}{f' to {frames[-1]}' * (len(frames) > 1)}, dt = {problem.dt:g}"
+    yield "channels", f"{problem.channels}: {', '.join(recording.channels)} ({recording.dtype})"
+    yield "grid", " × ".join(map(str, problem.grid))
+    for axis, length, dx, wraps in zip("xy", problem.lengths, problem.spacing, problem.periodic, strict=False):
+        yield f"axis {axis}", f"length {length:g}, spacing {dx:g}, {'periodic' if wraps else 'not periodic'}"
+    spans = {name: (np.concatenate(v).min(), np.concatenate(v).max()) for name, v in recording.params.items()}
+    told = [
+        f"{name} = {a:g}" if a == b else f"{name} from {a:g} to {b:g} (given to models)"
+        for name, (a, b) in spans.items()
+    ]
+    yield "parameters", ", ".join(told) or "none"
+
+
+@app.command()
+def info(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file or a folder.")],
+    axes: reading.Axes = None,
+    key: reading.Key = None,
+    dt: reading.Dt = None,
+    length: reading.Length = None,
+    periodic: reading.Periodic = None,
+    periodic_in: reading.PeriodicIn = None,
+    scale: options.Scale = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The picture. [default: NAME-preview.png]")] = None,
+) -> None:
+    """Say what is understood of your data, check it, and draw a preview."""
+    from bench.core.cache import default_cache
+    from bench.data import export, preview
+    from bench.data.splits import divide
+    from bench.study.plan import Request, one_material
+    from bench.study.recorded import open_case
+
+    request = Request(scale=scale, data=str(path), reading=reading.parse(axes, key, dt, length, periodic, periodic_in))
+    recording = open_case(request.data_case())
+    out = out or Path(f"{recording.name}-preview.png")
+    export.check_target(out, recording.files, preview.SUFFIXES)
+    for name, text in _facts(recording):
+        print(f"{name:<14}{text}")
+    preview.draw(recording, out)  # before the checks, since it helps to see what they object to
+    print(f"{'preview':<14}{out}")
+    material = one_material(request, default_cache())
+    shares, rule = divide(recording)
+    sizes = ", ".join(f"{split} {len(s.rows)} × {len(s.frames)} frames" for split, s in shares.items())
+    print(f"{'split':<14}{sizes}; {rule}")
+    print(f"{'scale ' + (scale or 'quick'):<14}{material.notes[1]}")
+    for note in material.notes[2:]:
+        print(f"{'note':<14}{note}")
+
+
+@app.command()
+def generate(
+    pde: Annotated[str | None, typer.Option(metavar="NAME", help="A PDE, file.py:Name, or a case of --suite.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .h5, .npy or .npz file. [default: NAME-SPLIT.h5]")
+    ] = None,
+    split: Annotated[str, typer.Option(metavar="train|valid|test", help="Which trajectories.")] = "test",
+    scale: options.Scale = None,
+    suite: Annotated[str, typer.Option(metavar="NAME|FILE.toml", help="The suite of the case.")] = "long-horizon",
+    assignments: options.Set = None,
+    data: reading.Data = None,
+    axes: reading.Axes = None,
+    key: reading.Key = None,
+    dt: reading.Dt = None,
+    length: reading.Length = None,
+    periodic: reading.Periodic = None,
+    periodic_in: reading.PeriodicIn = None,
+    device: options.Device = "auto",
+) -> None:
+    """Export trajectories exactly as the benchmark uses them; by default the test set."""
+    from bench.cli import display
+    from bench.core.cache import default_cache
+    from bench.core.devices import computing, pick_device
+    from bench.core.errors import choose
+    from bench.data.source import slug
+    from bench.study.export import export_source
+    from bench.study.plan import Request, one_material
+
+    split = choose("split", split, ("train", "valid", "test"))
+    request = Request(
+        suite,
+        scale,
+        [pde] if pde else (),
+        overrides=options.overrides(assignments, None),
+        scored="valid" if split == "valid" else "test",
+        data=str(data or ""),
+        reading=reading.parse(axes, key, dt, length, periodic, periodic_in),
+    )
+    material = one_material(request, default_cache())
+    source = material.train if split == "train" else material.test
+    out, problem = out or Path(f"{slug(material.name)}-{split}.h5"), source.problem()
+    with computing(1):
+        export_source(source, out, default_cache(), pick_device(device))
+    shape = source.count, source.steps + 1, problem.channels, *problem.grid
+    display.note(f"{shape} as (trajectory, time, channel, *grid), dt = {problem.dt:g}; frame 0 is the input.")
+    print(out)

@@ -1,0 +1,39 @@
+"""The identity of a user's files: a checksum of every byte, which large files pay for once."""
+
+import hashlib
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from bench.core.cache import Entry
+from bench.core.settings import digest
+
+LARGE = 1 << 26  # bytes; less is quicker to read again than to keep track of
+CLOCK_TICK = 2.0  # seconds; the coarsest that file systems keep
+
+
+def stamp(files: Sequence[Path]) -> str | None:
+    """For large files, a key that any write changes. It includes the change time, which programs cannot set."""
+    states = [file.stat() for file in files]
+    if sum(state.st_size for state in states) < LARGE:
+        return None
+    # A second write within the same tick would leave the same times.
+    age = time.time() - max(state.st_ctime for state in states)
+    time.sleep(CLOCK_TICK - age if 0 <= age < CLOCK_TICK else 0)
+    return digest([str(file) for file in files], [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in states])
+
+
+def remembered(cache: Path, files: Sequence[Path], question: object, answer: Callable[[], str]) -> str:
+    """The result of a pass over the files. For large ones it is kept until they change."""
+    if (key := stamp(files)) is None:
+        return answer()
+    entry = Entry(cache / "data" / f"checked-{digest(key, question)}")
+    return entry.fetch("txt", lambda draft: draft.write_text(answer())).read_text()  # type: ignore[arg-type]
+
+
+def checksum(files: Sequence[Path], cache: Path) -> str:
+    def of(path: Path) -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    return remembered(cache, files, "checksum", lambda: digest([of(path) for path in files]))

@@ -1,0 +1,28 @@
+"""APEBench's export (Koehler et al. 2024): <name>_train.npy and <name>_test.npy beside <name>.json."""
+
+import json
+
+from bench.data.readers.containers import Container
+from bench.data.readers.parts import Field, Part, numbers
+
+
+def read(file: Container) -> list[Part] | None:
+    name, _, split = file.path.stem.rpartition("_")
+    notes = file.path.with_name(f"{name}.json")
+    if file.kind != ".npy" or split not in ("train", "test") or not notes.is_file():
+        return None
+    about = json.loads(notes.read_bytes())
+    if not isinstance(about, dict) or "info" not in about:
+        return None
+    info = numbers(about["info"])
+    part = Part(
+        file.path,
+        "APEBench",
+        [Field.of(file, "u", "ntcxyz"[: max(4, len(file.arrays["u"].shape))])],
+        dt=info.get("dt"),
+        lengths=(info["domain_extent"],) * 2 if "domain_extent" in info else (),
+        periodic=(True, True),
+        may_repeat_end=False,
+        split="train" if split == "train" else "test",
+    )
+    return [part]

@@ -1,0 +1,136 @@
+"""Predictions made elsewhere: their errors, and their row in the tables."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bench.core.errors import UsageError, choose
+from bench.core.registry import MODELS
+from bench.core.rollout import fields_per_pass
+from bench.core.settings import digest
+from bench.core.trajectories import Array, Trajectories
+from bench.data.file_source import FileSource
+from bench.data.pairing import INPUT_FRAME, Pair
+from bench.data.simulation import Simulation
+from bench.data.source import Source
+from bench.evaluation import evaluate
+from bench.evaluation.metrics import Geometry
+from bench.evaluation.scorer import Scorer
+from bench.numerics.grid import CPU
+from bench.study import tasks
+from bench.study.records import CaseInfo, ModelInfo, Planned, Result
+from bench.study.results import Results, Study
+from bench.study.store import Store
+from bench.study.trained import studies
+
+OUTSIDE = "outside"  # the base of a row that no registered model made
+SAME = 1e-6  # of the largest value: float32's rounding
+
+
+def errors(pair: Pair) -> dict[str, Array]:
+    """Each metric by step, read piece by piece."""
+    problem, count = pair.truth.problem(), len(pair.truth.rows)
+    scorer = Scorer(problem.grid, Geometry(problem.spacing, problem.periodic), pair.steps, CPU)
+
+    def blocks(rows: range) -> Iterator[tuple[Tensor, Tensor]]:
+        length = 8 * scorer.frames_per_block(len(rows))
+        for start in range(0, pair.steps, length):
+            end = min(start + length, pair.steps)
+            if not np.isfinite(true := pair.true(rows, start, end)).all():
+                raise UsageError(f"the truth in {pair.truth.path} holds NaN or infinite values")
+            yield torch.from_numpy(pair.predicted(rows, start, end)), torch.from_numpy(true)
+
+    group = scorer.frames_per_block(pair.steps)
+    for first in range(0, count, group):
+        scorer.add(blocks(range(first, min(first + group, count))))
+    return scorer.curves()
+
+
+def add_to_tables(pair: Pair, name: str, case_name: str | None, folder: Path, cache: Path) -> CaseInfo:
+    """Store the prediction as the model `name`, on the case of the results whose test set is the truth."""
+    if not name.strip() or name.lower() in MODELS.names():
+        raise UsageError(f"--name {name!r} is empty or the name of a registered model; choose another")
+    place = tasks.Workplace(cache, "cpu")
+    matches = _matches(pair, case_name, Results([folder]), place)
+    _, case, train, test = matches[0]
+    if pair.steps != test.steps:
+        raise UsageError(f"tables need all {test.steps} steps of {case.name}, and the prediction has {pair.steps}")
+    for study, *_ in matches:
+        if any(model.name.lower() == name.lower() and model.base != OUTSIDE for model in study.models):
+            raise UsageError(f"the results already hold a model named {name}; choose another --name")
+    values = hashlib.sha256()
+
+    def rollouts(rows: range, _start: Tensor, block: int) -> Iterator[Tensor]:
+        for start in range(0, pair.steps, block):
+            predicted = np.ascontiguousarray(pair.predicted(rows, start, min(start + block, pair.steps)))
+            values.update(predicted.data)
+            yield torch.from_numpy(predicted)
+
+    problem = test.problem().replace(statistics=tasks.normalised_problem(train, place).statistics)
+    evaluation = evaluate.score_rollouts(rollouts, problem, test.open(cache, CPU), case.window, CPU)
+    key = digest(OUTSIDE, name, values.hexdigest(), evaluate.VERSION, train.key, test.key)
+    settings = {"prediction": str(pair.prediction.path), "train": train.model_dump(mode="json")}
+    result = Result(key=key, model=name, seed=0, settings=settings | {"test": test.model_dump(mode="json")})
+    store = Store(folder)
+    store.save(*tasks.outcome(result, evaluation))
+    for study, shown, *_ in matches:
+        row = {
+            "cases": (shown,),
+            "models": (ModelInfo(name=name, label=name, role="extra", base=OUTSIDE),),
+            "planned": (Planned(case=shown.name, model=name, seed=0, setting=key, key=key),),
+        }
+        store.save_manifest(study.manifest.replace(**row, skipped=(), created=time.time()))
+    return case
+
+
+def _source(stored: dict[str, Any]) -> Source:
+    return Simulation.model_validate(stored) if "equations" in stored else FileSource.model_validate(stored)
+
+
+def _matches(
+    pair: Pair, wanted: str | None, results: Results, place: tasks.Workplace
+) -> list[tuple[Study, CaseInfo, Source, Source]]:
+    """The places of one case in the studies, oldest first, with its training and test sets."""
+    known = []
+    for study in sorted(studies(results), key=lambda study: study.manifest.created):
+        for case in study.cases:
+            cells = [cell for cell in study.cells.values() if cell.case == case]
+            for settings in [result.settings for cell in cells for result in cell.results.values()][:1]:
+                known.append((study, case, _source(settings["train"]), _source(settings["test"])))
+    wanted = wanted and choose("case in the results", wanted, [case.name for _, case, *_ in known])
+    shape = len(pair.truth.rows), len(pair.truth.channels), pair.truth.grid
+    found = [
+        (study, case, train, test)
+        for study, case, train, test in known
+        if case.name == (wanted or case.name)
+        and shape == (test.count, test.problem().channels, case.grid)
+        and _holds(pair, test.open(place.cache, CPU))
+    ]
+    if not found:
+        raise UsageError(
+            f"{pair.truth.path} is not the test set of {wanted or 'any case'} in {results.folders[0]} (scale "
+            f"{results.scale}); export it with `bench data generate`, with the options that `bench run` had"
+        )
+    if len({(train.key, test.key) for *_, train, test in found}) > 1:
+        raise UsageError(f"{', '.join(case.name for _, case, *_ in found)} share this test set; choose with --pde")
+    return found
+
+
+def _holds(pair: Pair, data: Trajectories) -> bool:
+    """Whether the truth has the values of `data` at every step. Labels in a file would prove nothing."""
+    steps, block = data.frames - 1, fields_per_pass(pair.truth.grid, CPU, cpu_points=1 << 20)
+    if any(part.frames - INPUT_FRAME[pair.input_frame][1] != steps for part in pair.truth.parts):
+        return False
+    for row in range(data.count):
+        for start in range(0, steps, block):
+            end = min(start + block, steps)
+            ours, theirs = data.read(row, start + 1, end + 1), pair.true(range(row, row + 1), start, end)[0]
+            if not np.abs(ours - theirs).max() <= SAME * np.abs(ours).max():
+                return False
+    return True
