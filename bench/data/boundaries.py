@@ -16,7 +16,8 @@ def repeats_end(sample: Array, axis: int, periodic: bool | None) -> bool:
     varying = spans.ravel() > 0
     if not varying.any():
         return False
-    line = np.moveaxis(sample[:, varying] / spans[:, varying].astype(float), 2 + axis, 0)
+    ends = sample.take([0, 1, 2, -3, -2, -1], 2 + axis)
+    line = np.moveaxis(ends[:, varying] / spans[:, varying].astype(float), 2 + axis, 0)
     if np.abs(line[0] - line[-1]).max() > SAME or np.abs(line[1] - line[-2]).max() <= 10 * SAME:
         return False
     leaving, arriving = line[1] - line[0], line[-1] - line[-2]

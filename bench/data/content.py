@@ -28,7 +28,7 @@ def remembered(cache: Path, files: Sequence[Path], question: object, answer: Cal
     if (key := stamp(files)) is None:
         return answer()
     entry = Entry(cache / "data" / f"checked-{digest(key, question)}")
-    return entry.fetch("txt", lambda draft: draft.write_text(answer())).read_text()  # type: ignore[arg-type]
+    return entry.fetch("txt", lambda draft: draft.write_text(answer())).read_text()
 
 
 def checksum(files: Sequence[Path], cache: Path) -> str:

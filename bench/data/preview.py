@@ -36,6 +36,8 @@ def draw(recording: Recording, path: Path) -> None:
             row[1].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         else:
             for axes, time, snapshot in zip(row, times, field, strict=True):
+                if max(problem.lengths) <= 4 * min(problem.lengths):
+                    style["aspect"] = "equal"
                 image = axes.imshow(snapshot.T, extent=(0, width, 0, problem.lengths[1]), **style)
                 axes.set(title=f"t = {time:g}", xlabel="x", ylabel="y")
                 axes.label_outer()

@@ -107,9 +107,10 @@ class Recording:
 
     def _samples(self) -> list[list[Array]]:
         """The first, middle and last frames of a few trajectories, from a few parts."""
-        parts = self.parts[:: math.ceil(len(self.parts) / 4)]
+        few = 4 if math.prod(self.parts[0].grid) <= 256**2 else 1
+        parts = self.parts[:: math.ceil(len(self.parts) / few)]
         return [
-            part.read(range(min(part.count, 4)), range(frame, frame + 1))
+            part.read(range(min(part.count, few)), range(frame, frame + 1))
             for part in parts
             for frame in sorted({0, part.frames // 2, part.frames - 1})
         ]

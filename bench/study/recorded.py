@@ -1,5 +1,6 @@
 """From a case that names a user's data to the sources that a scale takes from it."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,8 @@ def recorded(name: str, case: Case, scale_name: str, overrides: Overrides, score
     test = whole[scored].capped(getattr(scale, scored), steps)
     grid = tuple(coarser(points, scale.grid) for points in recording.grid)
     problem = recording.problem().replace(grid=grid, params=_parameters(recording, train))
+    # Where most of each frame is strided away, a copy is small and spares every model the reading.
+    in_place = all(part.seekable for part in recording.parts) and math.prod(recording.grid) <= 4 * math.prod(grid)
 
     def source(split: Split, share: Share) -> FileSource:
         return FileSource(
@@ -50,13 +53,14 @@ def recorded(name: str, case: Case, scale_name: str, overrides: Overrides, score
             tuning=tuning,
             described=problem,
             channels=tuple(recording.channels),
-            in_place=all(part.seekable for part in recording.parts),
+            in_place=in_place,
             contents=contents(recording, share, [parameter.name for parameter in problem.params], cache),
         )
 
     used = [f"train on {_taken(train, whole['train'])}", f"{scored} on {_taken(test, whole[scored])}"]
     notes = [f"split: {rule}", "; ".join([*used, _thinned(recording.grid, grid)]), *recording.notes]
-    if len({part.frames for part in recording.parts if part.split == recording.parts[0].split}) > 1:
+    longest = {split: max(recording.parts[number].frames for number, _ in s.rows) for split, s in whole.items()}
+    if len(recording.rows) > 1 and any(longest[split] > len(share.frames) for split, share in whole.items()):
         notes.append("trajectories differ in length, so those of a split all end with its shortest")
     return Material(name, case.label or name, case.group, scale, source("train", train), source(scored, test), notes)
 

@@ -50,6 +50,12 @@ def test_a_point_is_dropped_only_if_it_repeats_a_periodic_end(tmp_path, u, given
     assert (found.grid, found.periodic) == ((points,), (periodic,))
 
 
+def test_a_file_may_say_which_axes_wrap(tmp_path):
+    np.savez(tmp_path / "a.npz", u=telling(grid=(12, 6)), axes="ntcxy", periodic=[False, True])
+    assert opened(tmp_path / "a.npz").periodic == (False, True)
+    assert opened(tmp_path / "a.npz", periodic="x").periodic == (True, False)
+
+
 def test_a_non_periodic_problem_is_scored_without_wrapping(tmp_path):
     u = (rod() + 5 * X)[..., :32]
     np.savez(tmp_path / "rod.npz", u=u, t=T.ravel(), x=X[:32])

@@ -18,7 +18,7 @@ _COORDINATES = {
     "t": ("t", "tt", "ts", "time", "times", "t-coordinate"),
     **{axis: (axis, axis * 2, f"{axis}s", f"{axis}-coordinate") for axis in "xyz"},
 }
-_RESERVED = {"dt", "dx", "dy", *(name for names in _COORDINATES.values() for name in names)}
+_RESERVED = {"dt", "dx", "dy", "periodic", *(name for names in _COORDINATES.values() for name in names)}
 
 
 def read(file: Container, reading: Reading, usual: Sequence[str] = ()) -> list[Part]:
@@ -60,6 +60,7 @@ def _part(file: Container, reading: Reading, usual: Sequence[str], split: Split 
     steps = np.ravel(beside["dt"].whole() if "dt" in beside else params.get("dt", []))
     if steps.size and not np.allclose(steps, steps[0], rtol=1e-3, atol=0):
         raise UsageError(f"{file.path} has uneven time steps: dt goes from {min(steps):g} to {max(steps):g}")
+    wraps = np.ravel(beside["periodic"].whole() if "periodic" in beside else attrs.get("periodic", []))
     return Part(
         file.path,
         file.kind,
@@ -67,6 +68,7 @@ def _part(file: Container, reading: Reading, usual: Sequence[str], split: Split 
         times=lines["t"],
         dt=steps[0] if steps.size else None,
         coordinates=(lines["x"], lines["y"]),
+        periodic=np.resize(wraps != 0, 2).tolist() if wraps.size and wraps.dtype.kind in "biuf" else (None, None),
         params={name: value for name, value in params.items() if name.lower() not in _RESERVED},
         split=split,
         bare=lines["t"] is None,
