@@ -27,7 +27,12 @@ LABELS = {
     "crmse": "cRMSE",
 }
 # The range of each quantity that is not an error with a logarithm.
-LIMITS = {"correlation": (-1.0, 1.0), "diverged": (0.0, 1.0), "valid_steps": (0.0, np.inf)}
+LIMITS = {
+    "correlation": (-1.0, 1.0),
+    "diverged": (0.0, 1.0),
+    "valid_steps": (0.0, np.inf),
+    "growth_exponent": (-np.inf, np.inf),
+}
 
 
 @dataclass(frozen=True)

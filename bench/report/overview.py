@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bench.report.figures import canvas, curves
 from bench.report.figures.style import themed
-from bench.report.scope import MAIN, contests
+from bench.report.scope import MAIN, scored
 from bench.report.tables import catalogue, formats
 from bench.study.results import Results
 
@@ -14,7 +14,7 @@ def write(results: Results, folder: Path) -> list[Path]:
     if not (table := catalogue.find(results, "1")):
         return []
     paths = [formats.write(table, folder / f"{table.stem}{suffix}") for suffix in (".tex", ".md")]
-    if scored := [contest for contest in contests(results, MAIN) if contest.cells]:
+    if found := scored(results, MAIN):
         with themed():
-            paths += canvas.save(curves.against_step(scored, "rel_l2", table.scale), folder)
+            paths += canvas.save(curves.against_step(found, "rel_l2", table.scale), folder)
     return paths

@@ -30,6 +30,7 @@ class Paper(Settings):
     weak: dict[str, str]
     solver: str
     ablations: dict[str, tuple[str, str]]
+    claims: dict[str, tuple[str, str]]
     printed: dict[str, Printed]  # by table
 
     def figures(self, table: str, case: str, model: str) -> dict[str, float]:

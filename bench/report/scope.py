@@ -49,6 +49,11 @@ def contests(results: Results, studies: Sequence[str], without: Collection[str] 
     return list(found.values())
 
 
+def scored(results: Results, studies: Sequence[str]) -> list[Contest]:
+    """Those cases that have something to draw."""
+    return [contest for contest in contests(results, studies) if contest.cells]
+
+
 def to_complete(results: Results, studies: Sequence[str]) -> list[str]:
     """The commands that finish those of `studies` that were begun."""
     return [results.command(name) for name in studies if (study := results.study(name)) and not study.complete]

@@ -3,6 +3,8 @@
 scipy is imported where it is used: a table of one seed needs none of it, and loading it takes half a second.
 """
 
+import math
+import sys
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -50,12 +52,17 @@ def mean_range(differences: Array, alpha: float) -> tuple[float, float]:
     return float(differences.mean() - half), float(differences.mean() + half)
 
 
-def log_ratios(first: BySeed, second: BySeed) -> Array:
-    """log(first / second) on the seeds that both have."""
-    pairs = np.array([(first[seed], second[seed]) for seed in first if seed in second], float).reshape(-1, 2)
-    logs = np.log(np.maximum(pairs, np.finfo(float).tiny))
-    with np.errstate(invalid="ignore"):
-        return logs[:, 0] - logs[:, 1]
+def seed_mean(values: BySeed) -> float:
+    return sum(values.values()) / len(values)
+
+
+def logs(values: BySeed) -> dict[int, float]:
+    return {seed: math.log(max(value, sys.float_info.min)) for seed, value in values.items()}
+
+
+def paired(first: BySeed, second: BySeed) -> Array:
+    """first − second on the seeds that both have."""
+    return np.array([first[seed] - second[seed] for seed in first if seed in second], float)
 
 
 def paired_p(differences: Array) -> float:
@@ -79,9 +86,9 @@ def leaders(errors: Mapping[str, BySeed]) -> tuple[set[str], set[str]]:
 
     One that shares fewer than two seeds with the best is not tested, and is in neither set.
     """
-    means = {name: sum(values.values()) / len(values) for name, values in errors.items()}
+    means = {name: seed_mean(values) for name, values in errors.items()}
     lowest = min(means.values(), default=0)
     best = [name for name, mean in means.items() if mean == lowest]
-    paired = {name: log_ratios(values, errors[best[0]]) for name, values in errors.items() if name not in best}
-    p_values = {name: paired_p(differences) for name, differences in paired.items() if len(differences) > 1}
+    ratios = {name: paired(logs(values), logs(errors[best[0]])) for name, values in errors.items() if name not in best}
+    p_values = {name: paired_p(differences) for name, differences in ratios.items() if len(differences) > 1}
     return set(best), {name for name, worse in zip(p_values, holm(list(p_values.values())), strict=True) if not worse}

@@ -7,7 +7,6 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,16 +14,16 @@ from matplotlib.lines import Line2D
 
 from bench.core.files import atomic
 from bench.core.settings import digest
-from bench.report.figures.style import decades, drawable, line_style
+from bench.report.figures.style import Style, decades, drawable, line_style
 from bench.report.scope import Contest
 
 WIDTH = 7.2  # of two columns of a paper
 DPI = 170
-_LEFT, _RIGHT, _TOP, _BOTTOM = 0.58, 0.1, 0.26, 0.42  # around each panel
+_LEFT, _RIGHT, _TOP, _BOTTOM = 0.56, 0.13, 0.3, 0.38  # around each panel
 _LINE = 0.16  # of the legend and the footer
 _FOOTER_LETTERS = 140
 
-Legend = Mapping[str, tuple[str, dict[str, Any]]]  # label and line style, by any unique key
+Legend = Mapping[str, tuple[str, Style]]  # label and line style, by any unique key
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def file_name(prefix: str, name: str) -> str:
     return f"{prefix}-{name}" if safe == name else f"{prefix}-{safe}-{digest(name)[:6]}"
 
 
-def model_legend(contests: Sequence[Contest]) -> dict[str, tuple[str, dict[str, Any]]]:
+def model_legend(contests: Sequence[Contest]) -> dict[str, tuple[str, Style]]:
     models = {name: cell.model for contest in contests for name, cell in contest.cells.items()}
     ordered = sorted(models.values(), key=lambda model: model.role == "control")
     return {model.name: (model.label, line_style(model.name)) for model in ordered}
@@ -60,22 +59,25 @@ def page(body: float, footer: str, legend: Legend, width: float = WIDTH) -> tupl
         handles = [Line2D([], [], **style) for _, style in legend.values()]
         # matplotlib hides a label that starts with an underscore.
         shown = [f" {label}" for label in labels]
-        place = {"loc": "lower center", "bbox_to_anchor": (0.5, below / height), "borderaxespad": 0}
+        place: Style = {"loc": "lower center", "bbox_to_anchor": (0.5, below / height), "borderaxespad": 0}
         figure.legend(handles, shown, ncols=columns, handlelength=2.8, handletextpad=0.3, columnspacing=1.2, **place)
     return figure, height
 
 
-def panels(titles: Sequence[str], footer: str, legend: Legend, columns: int = 3) -> tuple[Figure, list[Axes]]:
-    columns = 2 if len(titles) == 4 else min(columns, len(titles))
+def panels(contests: Sequence[Contest], footer: str, legend: Legend) -> tuple[Figure, list[Axes]]:
+    """A panel for each case, under its name."""
+    columns = 2 if len(contests) == 4 else min(3, len(contests))
     width = WIDTH if columns > 1 else 5.0
     across, down = width / columns, {1: 3.3, 2: 2.7}.get(columns, 2.15)
-    figure, height = page(down * math.ceil(len(titles) / columns), footer, legend, width)
+    figure, height = page(down * math.ceil(len(contests) / columns), footer, legend, width)
     axes = []
-    for place, title in enumerate(titles):
+    for place, contest in enumerate(contests):
         row, column = divmod(place, columns)
         corner = (column * across + _LEFT) / width, 1 - ((row + 1) * down - _BOTTOM) / height
         ax = figure.add_axes((*corner, (across - _LEFT - _RIGHT) / width, (down - _TOP - _BOTTOM) / height))
-        ax.set_title(drawable(title, int(15 * across)))
+        group = drawable(contest.case.group, int(19 * across))
+        ax.set_title(drawable(contest.case.label, int(12 * across)), pad=11 if group else 4)
+        ax.text(0.5, 1.015, group, transform=ax.transAxes, ha="center", va="bottom", size=5.8, color="0.3")
         ax.xaxis.set_label_coords(0.5, -0.2 / (down - _TOP - _BOTTOM))
         ax.yaxis.set_label_coords(-0.4 / (across - _LEFT - _RIGHT), 0.5)
         axes.append(ax)
@@ -88,10 +90,15 @@ def logarithmic(ax: Axes, x: tuple[float, float], y: tuple[float, float], x_labe
     decades(ax.yaxis, *y)
 
 
+def staggered(points: int, phase: float) -> list[int]:
+    """Where to put markers along a logarithmic axis. Each line has its own phase, so lines that coincide show."""
+    return sorted({int(points ** ((part + phase + 0.1) / 4.1)) - 1 for part in range(4)})
+
+
 def save(chart: Chart, folder: Path) -> list[Path]:
     """As PNG and PDF. Neither holds a date, so the same results give the same bytes."""
     paths = [folder / f"{chart.name}.png", folder / f"{chart.name}.pdf"]
-    options: list[dict[str, Any]] = [{}, {"metadata": {"CreationDate": None}}]
+    options: list[Style] = [{}, {"metadata": {"CreationDate": None}}]
     for path, own in zip(paths, options, strict=True):
         image = io.BytesIO()
         chart.figure.savefig(image, format=path.suffix[1:], dpi=DPI, **own)

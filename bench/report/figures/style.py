@@ -13,8 +13,10 @@ from matplotlib.axis import Axis
 from bench.report.paper import PAPER, read_data
 from bench.report.wording import code_point, plain
 
+Style = dict[str, Any]  # keyword arguments of a matplotlib call
+
 FONT = "DejaVu Sans"  # comes with matplotlib, so figures are the same on every machine
-THEME: dict[str, Any] = {
+THEME: dict[Any, Any] = {
     **sns.axes_style("whitegrid"),
     **sns.plotting_context("paper", font_scale=0.8),
     "font.family": FONT,
@@ -42,7 +44,7 @@ def themed() -> Any:
     return mpl.rc_context(THEME)
 
 
-def line_style(model: str) -> dict[str, Any]:
+def line_style(model: str) -> Style:
     """It depends on the name alone, so a model looks the same in every figure and every report."""
     others, number = _STYLES["others"], zlib.crc32(model.encode())
     colours, markers = others["colours"], others["markers"]

@@ -53,12 +53,12 @@ class Sheet:
         )
 
     def steps(self, step: measures.Step = measures.last_step) -> str:
-        """Such as "step 80 (1D-Burgers), step 20 (2D-NS)"."""
+        """Such as "step 80 on 1D-Burgers; step 20 on 2D-NS"."""
         labels: dict[int, list[str]] = {}
         for contest in self.contests:
             labels.setdefault(step(contest.case), []).append(contest.case.label)
         named = len(labels) > 1
-        return ", ".join(f"step {at}" + f" ({', '.join(names)})" * named for at, names in labels.items())
+        return "; ".join(f"step {at}" + f" on {', '.join(names)}" * named for at, names in labels.items())
 
     def at_the_end(self, title: str, options: Sequence[Measure] = (), note: str = "") -> Table:
         further = [at_step(key) for key in records.FRAME_KEYS if key not in ERRORS]
@@ -72,7 +72,8 @@ def _main(sheet: Sheet) -> Table:
     further += [stored("summary", key) for key in ("valid_steps", "diverged")]
     notes = [
         "The first seven columns are one-step errors.",
-        f"fRMSE is the RMSE of a rollout at {sheet.steps(lambda case: case.window)}; cRMSE is its sum up to there.",
+        "fRMSE is the RMSE at the end of a rollout, and cRMSE its sum along it.",
+        f"That rollout ends at {sheet.steps(lambda case: case.window)}.",
         COST_NOTE,
     ]
     return sheet.table("Errors of each model on each PDE", shown, notes, further)
@@ -169,7 +170,7 @@ def _cost(sheet: Sheet) -> Table:
         Measure("break_even_solves", "Break-even", matched(breakeven.break_even), solves, ranked=False),
     ]
     found = [result for c in sheet.contests for cell in c.cells.values() for result in cell.results.values()]
-    devices = sorted({str(result.provenance["device"]) for result in found if "device" in result.provenance})
+    devices = sorted({str(result.provenance["hardware"]) for result in found if "hardware" in result.provenance})
     notes = [
         *[f"Timed one at a time on {', '.join(devices)}."] * bool(devices),
         f"{COST_NOTE} Memory is the peak in training. Rel.L2 is at {sheet.steps()}.",

@@ -10,7 +10,7 @@ from bench.report import wording
 from bench.report.measures import Measure
 from bench.report.paper import PAPER
 from bench.report.scope import Contest
-from bench.report.statistics import leaders, spread_factor
+from bench.report.statistics import leaders, seed_mean, spread_factor
 from bench.report.tables.layout import NOTHING, Block, Entry, Row
 from bench.study.results import Cell
 
@@ -34,7 +34,7 @@ def column(measure: Measure, cells: Mapping[str, Cell]) -> dict[str, Entry]:
     if not measure.ranked:
         return entries
     values = {name: measure.by_seed(cell) for name, cell in cells.items() if entries[name].text != NOTHING}
-    means = {name: sum(seeds.values()) / len(seeds) for name, seeds in values.items()}
+    means = {name: seed_mean(seeds) for name, seeds in values.items()}
     ranked = {name: values[name] for name in values if means[name] < math.inf and cells[name].model.role != "control"}
     best, tied = leaders(ranked)
     beating = [name for name in means if best and means[name] < means[min(best)]]

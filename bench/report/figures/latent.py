@@ -1,0 +1,53 @@
+"""A latent model's path beside the path of the encoded truth (the paper's Figs. 10 and 12)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from bench.core.trajectories import Array
+from bench.report.figures.canvas import Chart, file_name, panels
+from bench.report.figures.style import Style, line_style
+from bench.report.scope import Contest
+from bench.study.records import ModelInfo
+
+_ENCODED: Style = {"color": "0.25", "linewidth": 1, "linestyle": "--", "marker": ".", "markersize": 2.5}
+_START: Style = {"color": "black", "marker": "s", "markersize": 4, "linestyle": "", "zorder": 6}
+_NAMES = ("latent_encoded", "latent_predicted")
+
+
+def _draw(ax: Axes, model: str, encoded: Array, predicted: Array) -> None:
+    ax.plot(*encoded.T, **_ENCODED)
+    ax.plot(*predicted.T, markevery=max(1, len(predicted) // 10), **line_style(model))
+    ax.plot(*encoded[0], **_START)
+    # A path that runs away leaves the panel, instead of shrinking the encoded one to a dot.
+    reach = 2 * np.abs(encoded).max() or 1
+    shown = np.concatenate([encoded, np.clip(np.nan_to_num(predicted), -reach, reach)])
+    margin = 0.08 * np.ptp(shown, axis=0) + 1e-3 * reach
+    across, up = zip(shown.min(0) - margin, shown.max(0) + margin, strict=True)
+    ax.set(xlim=across, ylim=up, xlabel="first component", ylabel="second component")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(4))
+
+
+def charts(prefix: str, where: str, contests: Sequence[Contest], scale: str) -> list[Chart]:
+    """One for each model that has a latent space."""
+    paths: dict[ModelInfo, list[tuple[Contest, dict[str, Array]]]] = {}
+    for contest in contests:
+        for cell in contest.cells.values():
+            if np.isfinite(cell.scalars("diagnostics", "latent_spread")).any() and (found := cell.arrays(*_NAMES)[0]):
+                paths.setdefault(cell.model, []).append((contest, found))
+    made = []
+    for model, cases in paths.items():
+        caption = "One test trajectory over the training window, in the principal plane of its encoded frames."
+        legend = {
+            "encoded": ("encoded truth", _ENCODED),
+            "predicted": (f"predicted by {model.label}", line_style(model.name)),
+            "start": ("start", _START),
+        }
+        figure, axes = panels([contest for contest, _ in cases], f"{scale} {caption}", legend)
+        for ax, (_, found) in zip(axes, cases, strict=True):
+            _draw(ax, model.name, *(found[name] for name in _NAMES))
+        made.append(Chart(file_name(prefix, model.name), f"Latent paths of {model.label}{where}", caption, figure))
+    return made

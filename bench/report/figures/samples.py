@@ -1,0 +1,69 @@
+"""The one trajectory that each result keeps for pictures, and its colours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import seaborn as sns
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
+
+from bench.core.trajectories import Array
+from bench.report.scope import Contest
+
+NOT_FINITE = "#777777"
+_DECADES = 4  # of the error's colour scale, which ends at the size of the field
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The first channel of the first test trajectory, as (frame, *grid)."""
+
+    steps: Array
+    truth: Array
+    errors: dict[str, Array]  # by model
+
+    @classmethod
+    def of(cls, contest: Contest) -> "Samples | None":
+        names = ("sample_steps", "sample_truth", "sample_error")
+        # Only the first seed keeps a sample.
+        found = {name: arrays for name, cell in contest.cells.items() if (arrays := cell.arrays(*names)[0])}
+        if not found or len(contest.case.grid) > 2:
+            return None
+        first = next(iter(found.values()))
+        return cls(first[names[0]], first[names[1]], {name: arrays[names[2]] for name, arrays in found.items()})
+
+    @cached_property
+    def field_colours(self) -> ScalarMappable:
+        """The truth alone sets the scale, so a model that blows up cannot wash out the others."""
+        low, high = float(self.truth.min()), float(self.truth.max())
+        if low < 0 < high:
+            low, high = -max(-low, high), max(-low, high)
+        colours = sns.color_palette("vlag", as_cmap=True).with_extremes(bad=NOT_FINITE)
+        return ScalarMappable(Normalize(low, high if high > low else low + 1), colours)
+
+    @cached_property
+    def error_colours(self) -> ScalarMappable:
+        size = float(np.ptp(self.truth)) or 1
+        colours = sns.color_palette("rocket_r", as_cmap=True).with_extremes(bad=NOT_FINITE)
+        return ScalarMappable(LogNorm(size / 10**_DECADES, size), colours)
+
+    def field(self, model: str | None = None) -> Array:
+        """A model's prediction, or the truth, as RGBA bytes."""
+        return _paint(self.field_colours, self.truth + (self.errors[model] if model else 0))
+
+    def error(self, model: str) -> Array:
+        return _paint(self.error_colours, np.abs(self.errors[model]))
+
+
+def _paint(colours: ScalarMappable, values: Array) -> Array:
+    clipped = np.where(np.isfinite(values), np.clip(values, *colours.get_clim()), np.nan)
+    return np.asarray(colours.to_rgba(clipped.reshape(1, -1), bytes=True)).reshape(*values.shape, 4)
+
+
+def upright(image: Array, rows: int, columns: int) -> Array:
+    """An image over (x, y) with x to the right and y upwards, at the given size by its nearest points."""
+    x, y = (
+        (np.arange(size) + 0.5) * length // size for size, length in zip((columns, rows), image.shape, strict=False)
+    )
+    return image[np.ix_(x.astype(int), y.astype(int))].swapaxes(0, 1)[::-1]

@@ -1,0 +1,98 @@
+"""From the checks of a claim to its verdict."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from bench.report import wording
+from bench.report.claims import CLAIMS, Cast, Claim
+from bench.report.evidence import MARGIN, TESTABLE_SEEDS, Check, Outcome, answer
+from bench.report.paper import PAPER
+from bench.report.scope import Contest, contests
+from bench.report.statistics import ALPHA
+from bench.study.results import Results
+
+Word = Literal["supported", "contradicted", "inconclusive"]
+
+RULE = (
+    "A claim is supported if all its checks hold, contradicted if any fails, and otherwise inconclusive. A check holds"
+    " or fails only if its whole range of doubt lies inside or outside the range that the claim needs."
+    f" With {TESTABLE_SEEDS} or more seeds that is a paired t-interval on logarithms, at {1 - ALPHA:.0%} for all the"
+    f" claim's checks together. With fewer it is the span of the seeds widened by a factor of {MARGIN} (1.1 for times,"
+    " ±0.1 for exponents), which claims no significance. Only the paper's models decide a verdict."
+)
+
+
+@dataclass(frozen=True)
+class Trial:
+    checks: list[Check]
+
+    @property
+    def counts(self) -> Counter[Outcome]:
+        return Counter(check.outcome for check in self.checks)
+
+    @property
+    def word(self) -> Word:
+        if self.counts["fails"]:
+            return "contradicted"
+        return "supported" if self.counts["holds"] == len(self.checks) else "inconclusive"
+
+    @property
+    def tally(self) -> str:
+        words = dict(zip(get_args(Outcome), ("held", "failed", "undecided", "short of results"), strict=True))
+        parts = [f"{self.counts[outcome]} {word}" for outcome, word in words.items() if self.counts[outcome]]
+        return f"of {len(self.checks)} checks, {', '.join(parts)}"
+
+    @property
+    def span(self) -> str:
+        """The range of the ratios, or of the exponents, to set beside the paper's."""
+        found = [check for check in self.checks if math.isfinite(check.value)]
+        ratios = [check.value for check in found if not check.question.additive]
+        exponents = [check.value for check in found if not check.question.rivals]
+        ends = dict.fromkeys(wording.short(pick(values)) for pick in (min, max) if (values := ratios or exponents))
+        return f"{'Ratio' if ratios else 'Exponent'} {' to '.join(ends)}." * bool(ends)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    claim: Claim
+    word: Word
+    trial: Trial
+    remarks: list[str]
+    command: str  # that adds the results it lacks
+
+
+def _try(claim: Claim, cast: Cast, found: Mapping[str, Contest]) -> Trial:
+    questions = list(claim.questions(cast))
+    return Trial([answer(question, cast.subject, found, ALPHA / len(questions)) for question in questions])
+
+
+def _remarks(claim: Claim, trial: Trial, found: Mapping[str, Contest]) -> Iterator[str]:
+    """What changes with models and data that the paper does not have."""
+    labels = {name: cell.model.label for contest in found.values() for name, cell in contest.cells.items()}
+    weak = [name for name, pde in PAPER.weak.items() if pde in PAPER.studied]
+    casts = {
+        f"With {labels.get(PAPER.control)} among the rivals": Cast(added=[PAPER.control]),
+        f"With {labels.get(PAPER.tuned)} in its place": Cast(subject=PAPER.tuned),
+        "At the tiny amplitude that the paper's errors imply": Cast(pdes=list(PAPER.weak), studied=weak),
+        "Trained at several Reynolds numbers": Cast(reynolds=PAPER.reynolds_mixed),
+    }
+    for change, cast in casts.items():
+        other = _try(claim, cast, found)
+        if other.counts != trial.counts and other.counts["lacks results"] < len(other.checks):
+            yield f"{change}: {other.word}; {other.tally}."
+
+
+def judge(results: Results, claim: Claim) -> Verdict:
+    found = {contest.case.name: contest for contest in contests(results, claim.studies)}
+    trial, study = _try(claim, Cast(), found), results.study(claim.studies[0])
+    command = "" if study and study.complete else results.command(claim.studies[0])
+    if results.scale == "smoke":
+        return Verdict(claim, "inconclusive", trial, ["Numbers at the smoke scale decide nothing."], command)
+    return Verdict(claim, trial.word, trial, list(_remarks(claim, trial, found)), command)
+
+
+def verdicts(results: Results) -> list[Verdict]:
+    return [judge(results, claim) for claim in CLAIMS]
