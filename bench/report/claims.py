@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from bench.report.evidence import Question
+from bench.report.evidence import EXPONENT_MARGIN, TIME_MARGIN, Question
 from bench.report.measures import HORIZON, LATENCY, at_step, one_step
 from bench.report.paper import PAPER
 from bench.report.scope import MAIN
@@ -39,8 +39,10 @@ def _long_rollout(cast: Cast) -> Iterator[Question]:
 
 def _growth(cast: Cast) -> Iterator[Question]:
     for case in cast.pdes:
-        yield Question(case, GROWTH, (), 1.25, margin=0.1, additive=True)
-        yield Question(case, GROWTH, PAPER.classical, 0, others=cast.others, margin=0.1, additive=True, median=True)
+        yield Question(case, GROWTH, (), 1.25, margin=EXPONENT_MARGIN, additive=True)
+        yield Question(
+            case, GROWTH, PAPER.classical, 0, others=cast.others, margin=EXPONENT_MARGIN, additive=True, median=True
+        )
 
 
 def _reynolds(cast: Cast) -> Iterator[Question]:
@@ -68,8 +70,8 @@ def _spectrum(cast: Cast) -> Iterator[Question]:
 
 def _latency(cast: Cast) -> Iterator[Question]:
     for case in cast.studied:
-        yield Question(case, LATENCY, [PAPER.faster], 5.5, 2.5, margin=1.1, tables=["7"])
-        yield Question(case, LATENCY, [PAPER.slower], margin=1.1, tables=["7"])
+        yield Question(case, LATENCY, [PAPER.faster], 5.5, 2.5, margin=TIME_MARGIN, tables=["7"])
+        yield Question(case, LATENCY, [PAPER.slower], margin=TIME_MARGIN, tables=["7"])
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,12 @@ def holm(p_values: Sequence[float]) -> Array:
     return rejected
 
 
+def discovery_cutoff(p_values: Sequence[float]) -> float:
+    """The largest p-value that Benjamini and Hochberg's procedure rejects; −1 if it rejects none."""
+    rising = np.sort(p_values)
+    return float(rising[rising * len(rising) <= ALPHA * np.arange(1, len(rising) + 1)].max(initial=-1))
+
+
 def leaders(errors: Mapping[str, BySeed]) -> tuple[set[str], set[str]]:
     """Those with the lowest mean, and those that a paired test cannot tell from it.
 

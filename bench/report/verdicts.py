@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from bench.report import wording
 from bench.report.claims import CLAIMS, Cast, Claim
-from bench.report.evidence import MARGIN, TESTABLE_SEEDS, Check, Outcome, answer
+from bench.report.evidence import EXPONENT_MARGIN, MARGIN, TESTABLE_SEEDS, TIME_MARGIN, Check, Outcome, answers
 from bench.report.paper import PAPER
 from bench.report.scope import Contest, contests
 from bench.report.statistics import ALPHA
@@ -19,9 +19,11 @@ Word = Literal["supported", "contradicted", "inconclusive"]
 RULE = (
     "A claim is supported if all its checks hold, contradicted if any fails, and otherwise inconclusive. A check holds"
     " or fails only if its whole range of doubt lies inside or outside the range that the claim needs."
-    f" With {TESTABLE_SEEDS} or more seeds that is a paired t-interval on logarithms, at {1 - ALPHA:.0%} for all the"
-    f" claim's checks together. With fewer it is the span of the seeds widened by a factor of {MARGIN} (1.1 for times,"
-    " ±0.1 for exponents), which claims no significance. Only the paper's models decide a verdict."
+    f" With {TESTABLE_SEEDS} or more seeds that is a paired t-interval, {1 - ALPHA:.0%} on each side, and a failure"
+    " against any rival must survive Benjamini and Hochberg's correction for all the claim's comparisons."
+    " With fewer seeds it is their span widened by"
+    f" a factor of {MARGIN} ({TIME_MARGIN} for times, ±{EXPONENT_MARGIN} for exponents), which claims no significance."
+    " A model with a diverged rollout loses to one without. Only the paper's models decide a verdict."
 )
 
 
@@ -65,8 +67,7 @@ class Verdict:
 
 
 def _try(claim: Claim, cast: Cast, found: Mapping[str, Contest]) -> Trial:
-    questions = list(claim.questions(cast))
-    return Trial([answer(question, cast.subject, found, ALPHA / len(questions)) for question in questions])
+    return Trial(answers(claim.questions(cast), cast.subject, found))
 
 
 def _remarks(claim: Claim, trial: Trial, found: Mapping[str, Contest]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -46,10 +47,19 @@ def model_legend(contests: Sequence[Contest]) -> dict[str, tuple[str, Style]]:
     return {model.name: (model.label, line_style(model.name)) for model in ordered}
 
 
+def _legend_columns(labels: Sequence[str], width: float) -> int:
+    """The most that fit, from an estimate of each column's longest label."""
+    letters = np.array(list(map(len, labels)))
+    for columns in range(len(labels), 1, -1):
+        if sum(0.48 + 0.064 * part.max() for part in np.array_split(letters, columns)) <= width:
+            return math.ceil(len(labels) / math.ceil(len(labels) / columns))
+    return 1
+
+
 def page(body: float, footer: str, legend: Legend, width: float = WIDTH) -> tuple[Figure, float]:
     """A figure with `body` inches free at the top, over a legend and a footer; and its height."""
     labels = [drawable(label, 36) for label, _ in legend.values()]
-    columns = max(1, min(len(labels), int(width / (0.55 + 0.058 * max(map(len, labels), default=0)))))
+    columns = _legend_columns(labels, width)
     lines = textwrap.wrap(drawable(footer, 1000), int(_FOOTER_LETTERS * width / WIDTH))
     below = 0.08 + 0.12 * len(lines)
     height = body + below + _LINE * math.ceil(len(labels) / columns) + 0.08 * bool(labels)

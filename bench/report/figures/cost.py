@@ -29,7 +29,10 @@ def _draw(ax: Axes, contest: Contest) -> None:
     top = 3 * high if any(point.error > high for point in models.values()) else high
     times = error_limits([np.array([point.seconds for point in points])], reach=1)
     logarithmic(ax, times, (low, top), f"seconds for {contest.case.steps} steps", "Rel.L2 at the last step")
-    ax.plot([rung.seconds for rung in rungs], [max(rung.error, low) for rung in rungs], **_LADDER)
+    seconds, errors = np.array([rung.seconds for rung in rungs]), np.maximum([rung.error for rung in rungs], low)
+    useful = errors <= np.minimum.accumulate(errors)  # no faster rung is more accurate
+    ax.plot(seconds[useful], errors[useful], **_LADDER)
+    ax.plot(seconds[~useful], errors[~useful], **_LADDER | {"linestyle": ""})
     for name, point in models.items():
         ax.plot(point.seconds, np.clip(point.error, low, math.sqrt(high * top)), **_dot(name))
     if top > high:

@@ -55,7 +55,7 @@ def _draw(ax: Axes, contest: Contest, metric: str) -> None:
             end = (len(mean), np.clip(mean[-1], low, high)) if len(mean) else (1, high)
             ax.plot(*end, color=style["color"], clip_on=False, **_CROSS)
         elif mean.max() < low:
-            below.append(f"{drawable(contest.cells[name].model.label, 24)} ≤ {mean.max():.0e} ↓")
+            below.append(f"{drawable(contest.cells[name].model.label, 24)} ↓ (peak {mean.max():.0e})")
     ax.text(0.98, 0.02, "\n".join(below), transform=ax.transAxes, ha="right", va="bottom", size=6, color="0.3")
 
 

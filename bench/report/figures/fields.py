@@ -11,7 +11,9 @@ from bench.core.trajectories import Array
 from bench.report.figures.canvas import DPI, WIDTH, Chart, file_name, page
 from bench.report.figures.samples import Samples, upright
 from bench.report.figures.style import decades, drawable
+from bench.report.measures import diverged_share
 from bench.report.scope import Contest
+from bench.report.wording import percent
 
 _TITLE, _GAP, _SEAM, _SIDE = 32, 18, 3, 44  # in pixels
 _BARS = 0.55  # inches
@@ -27,9 +29,11 @@ def chart(contest: Contest, samples: Samples, scale: str) -> Chart:
     nearest = int(np.abs(steps - case.window).argmin())
     frames = sorted({nearest, len(steps) - 1}) if len(case.grid) == 2 else []
     entries = [("Truth", [samples.field()])]
-    entries += [
-        (contest.cells[name].model.label, [samples.field(name), samples.error(name)]) for name in samples.errors
-    ]
+    for name in samples.errors:
+        cell = contest.cells[name]
+        share = diverged_share(cell, int(steps[-1]))
+        label = cell.model.label + f" ({percent(share)} diverged)" * bool(share)
+        entries.append((label, [samples.field(name), samples.error(name)]))
 
     columns, pixels = min(4 if frames else 3, len(entries)), round(WIDTH * DPI)
     across = (pixels - _SIDE) // columns
@@ -46,7 +50,7 @@ def chart(contest: Contest, samples: Samples, scale: str) -> Chart:
     ax = figure.add_axes((0, 1 - body / height, 1, body / height))
     for place, (label, images) in enumerate(entries):
         top, left = place // columns * down + _TITLE, place % columns * across + _SIDE
-        ax.text(left, top - 6, drawable(label, across // 10), size=7.5)
+        ax.text(left, top - 6, drawable(label, across // 9), size=7)
         for side, painted in enumerate(images):
             for row, tile in enumerate(_tiles(painted, frames)):
                 y, x = top + row * (tall + _SEAM), left + side * (wide + _SEAM)

@@ -14,7 +14,8 @@ from bench.report.wording import plain
 
 PACKAGES = r"\usepackage{booktabs,graphicx,xcolor,colortbl}"
 _MATHS = {"Rel.L2": "Rel.$L_2$", "Rel.H1": "Rel.$H_1$", "Cz": "$C_z$", "k": "$k$"}
-_LINES, _LINES_IF_WIDE, _WIDE = 44, 62, 12  # a table of many columns is shrunk, so more lines fit
+_LINES = 62  # of a float
+_WIDE = 12  # columns, from which they are set closer
 _QUEUED_FLOATS = 16  # LaTeX stops with an error when too many wait for a page
 
 
@@ -39,22 +40,21 @@ def _row(table: Table, label: str, row: Row) -> Iterator[str]:
     yield " & ".join(lead + texts) + r" \\"
     if _height(row) > 1:
         details = [
-            rf"\raisebox{{1.5pt}}{{\tiny {escape(e.detail)}}}" * bool(e.detail) for e in (row.name, *row.entries)
+            rf"\raisebox{{3pt}}[0pt]{{\tiny {escape(e.detail)}}}" * bool(e.detail) for e in (row.name, *row.entries)
         ]
-        yield " & ".join([""] * len(lead) + details) + r" \\[-3pt]"
+        yield " & ".join([""] * len(lead) + details) + r" \\[-2.5pt]"
 
 
 def _pages(table: Table) -> list[list[Block]]:
     """Whole blocks where they fit; a block taller than a page is cut."""
-    room = _LINES_IF_WIDE if len(table.header) >= _WIDE else _LINES
     pages: list[list[Block]] = [[]]
     used = 0.0
     for block in table.blocks:
-        size = max(1, int((room - 2) / max(map(_height, block.rows), default=1)))
-        whole = sum(map(_height, block.rows)) + 2 <= room
+        size = max(1, int((_LINES - 2) / max(map(_height, block.rows), default=1)))
+        whole = sum(map(_height, block.rows)) + 2 <= _LINES
         for rows in [block.rows] if whole else [block.rows[at : at + size] for at in range(0, len(block.rows), size)]:
             height = sum(map(_height, rows)) + 2
-            if pages[-1] and used + height > room:
+            if pages[-1] and used + height > _LINES:
                 pages, used = [*pages, []], 0
             pages[-1].append(replace(block, rows=rows))
             used += height

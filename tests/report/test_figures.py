@@ -1,0 +1,97 @@
+import matplotlib as mpl
+import numpy as np
+import pytest
+from constructed import EVERY_MODEL, HOSTILE, Behaviour, case, construct
+from matplotlib.text import Text
+
+from bench.report import overview
+from bench.report.figures import canvas, gallery
+from bench.report.figures.samples import upright
+from bench.report.figures.style import line_style, themed
+
+
+def charts(results):
+    with themed():
+        return {chart.name: chart for _, chart in gallery.charts(results)}
+
+
+def test_the_overview_is_a_table_and_a_figure_with_the_same_bytes_each_time(tmp_path):
+    results, settings = construct(tmp_path, {"afno": Behaviour(), "fno": Behaviour(1e-2)}), dict(mpl.rcParams)
+    first, second = (overview.write(results, tmp_path / name) for name in "ab")
+    assert [path.name for path in first] == [
+        "table1.tex",
+        "table1.md",
+        "error-against-step.png",
+        "error-against-step.pdf",
+    ]
+    assert [path.read_bytes() for path in first] == [path.read_bytes() for path in second]
+    assert b"CreationDate" not in first[3].read_bytes() and dict(mpl.rcParams) == settings
+
+
+def test_the_overview_writes_only_what_there_is(tmp_path):
+    assert overview.write(construct(tmp_path / "a", {"afno": Behaviour()}, study="cost"), tmp_path) == []
+    written = overview.write(construct(tmp_path / "b", {"afno": Behaviour(failed=(0,))}), tmp_path)
+    assert [path.suffix for path in written] == [".tex", ".md"]
+
+
+def test_a_model_that_blows_up_does_not_wreck_the_axes(tmp_path):
+    models = {
+        "afno": Behaviour(),
+        "fno": Behaviour(1e-2, 15),
+        "uno": Behaviour(diverges=30),
+        "solver": Behaviour(1e-15),
+    }
+    ax = charts(construct(tmp_path, models, [case("burgers", 600, 100)]))["error-against-step"].figure.axes[0]
+    low, high = ax.get_ylim()
+    assert 1e-4 < low < 1e-3 and 0.6 < high < 1e4 and ax.get_xlim() == (1, 600)
+    (cross,) = [line for line in ax.lines if line.get_marker() == "x"]
+    assert cross.get_xdata() == [29] and cross.get_color() == line_style("uno")["color"]
+
+
+def test_models_can_be_told_apart_without_colour():
+    styles = [line_style(name) for name in EVERY_MODEL]
+    assert len({(style["marker"], style["linestyle"]) for style in styles}) == len(styles)
+    assert len({style["color"] for style in styles}) == len(styles)
+
+
+def test_every_figure_names_its_scale_and_keeps_a_models_colour(crowded):
+    made = charts(crowded)
+    assert {"error-against-step", "cross-re-mse", "spectra", "latent-afno", "fields-ns", "error-against-time"} <= set(
+        made
+    )
+    assert all("Scale quick" in chart.figure.texts[0].get_text() for chart in made.values())
+    colours = [
+        handle.get_color()
+        for chart in made.values()
+        for legend in chart.figure.legends
+        for handle, text in zip(legend.legend_handles, legend.texts, strict=True)
+        if text.get_text().strip() == "PINO"
+    ]
+    assert len(colours) == 9 and len(set(colours)) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_names_stay_text_in_figures_and_their_file_names(tmp_path):
+    models = dict.fromkeys([*HOSTILE, r"$\nonsense$"], Behaviour())
+    made = charts(construct(tmp_path, models, ["../a/b", "..:a:b"]))
+    texts = {text.get_text().strip() for text in made["error-against-step"].figure.findobj(Text)}
+    assert {*HOSTILE[:4], "_Größe ν [U+6A21][U+578B]"} <= texts
+    named = [chart for name, chart in made.items() if name.startswith("fields")]
+    with themed():
+        paths = [path for chart in (made["spectra"], *named) for path in canvas.save(chart, tmp_path / "out")]
+    assert len(paths) == 6 and set(paths) == set((tmp_path / "out").iterdir())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("behaviour", [Behaviour(diverges=1, spectrum=np.inf), Behaviour(0)], ids=["lost", "exact"])
+@pytest.mark.parametrize("study", ["long-horizon", "cost"])
+def test_errors_that_no_logarithmic_axis_can_hold_are_still_drawn(tmp_path, behaviour, study):
+    made = charts(construct(tmp_path, {"fno": behaviour}, [case("ns", 1, 1)], study))
+    assert made
+    for chart in made.values():
+        chart.figure.draw_without_rendering()
+        assert np.isfinite([ax.get_ylim() for ax in chart.figure.axes]).all()
+
+
+def test_fields_have_x_to_the_right_and_y_upwards():
+    assert upright(np.array([[1, 2], [3, 4]]), 2, 4).tolist() == [[2, 2, 4, 4], [1, 1, 3, 3]]

@@ -1,0 +1,167 @@
+"""Each verdict follows the results: it flips when they do, and waits when they are too few."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from constructed import BASELINES, Behaviour, case, construct, model
+
+from bench.report.claims import CLAIMS, Cast
+from bench.report.evidence import answers
+from bench.report.paper import PAPER
+from bench.report.scope import Contest
+from bench.report.verdicts import Trial, judge
+from bench.study.records import Result
+from bench.study.results import Cell
+
+BY_KEY = {claim.key: claim for claim in CLAIMS}
+GOOD, POOR = Behaviour(1e-4, 1, spectrum=0.1), Behaviour(1e-3, 1.4)
+FIELD = {"afno": GOOD} | dict.fromkeys(BASELINES, POOR)
+
+
+def timed(seconds):
+    return Behaviour(cost={"latency_seconds": seconds})
+
+
+# A study in which each claim is true: its models and cases.
+TRUE = {
+    "long-horizon": (FIELD, PAPER.pdes),
+    "cross-re": (FIELD, PAPER.reynolds),
+    "ablation": ({"afno": GOOD} | dict.fromkeys(PAPER.ablations, POOR), PAPER.studied),
+    "sensitivity": (dict.fromkeys(["afno", *PAPER.weights, "afno-large"], GOOD) | {"afno-small": POOR}, PAPER.studied),
+    "cost": ({"afno": timed(4), "fno": timed(1), "mno": timed(8)}, PAPER.studied),
+}
+# One change to one cell that makes it false.
+FLIPS = [
+    ("one_step", "cgl", "wno", Behaviour(1e-5, 2)),
+    ("one_step", "ks", "rno", Behaviour(1e-5, 2)),
+    ("long_rollout", "swe", "uno", GOOD),
+    ("long_rollout", "ns", "freqmoe", Behaviour(5e-4)),
+    ("long_rollout", "ks", "afno", replace(GOOD, diverges=90)),
+    ("growth", "ks", "afno", Behaviour(1e-6, 1.39)),
+    ("reynolds", "single-10000", "pino", Behaviour(1e-5)),
+    ("ablation", "ns", "afno-ar", Behaviour(1e-5)),
+    ("sensitivity", "ns", "afno-flow-heavy", POOR),
+    ("sensitivity", "ns", "afno-balanced", Behaviour(1e-5)),
+    ("sensitivity", "burgers", "afno-small", Behaviour(1e-5)),
+    ("sensitivity", "burgers", "afno-large", Behaviour(1e-5)),
+    ("spectrum", "burgers", "afno", replace(GOOD, spectrum=-3)),
+    ("latency", "ns", "fno", timed(0.5)),
+    ("latency", "ns", "fno", timed(4)),
+    ("latency", "burgers", "mno", timed(2)),
+]
+
+
+def verdict(folder, key, changes=(), **options):
+    claim = BY_KEY[key]
+    models, cases = TRUE[claim.studies[0]]
+    return judge(construct(folder, models | dict(changes), cases, claim.studies[0], **options), claim)
+
+
+@pytest.mark.parametrize("key", BY_KEY)
+def test_a_true_claim_is_supported(tmp_path, key):
+    found = verdict(tmp_path, key)
+    assert (found.word, found.remarks, found.command) == ("supported", [], "")
+
+
+@pytest.mark.parametrize(("key", "pde", "name", "behaviour"), FLIPS)
+def test_one_cell_against_it_contradicts_it(tmp_path, key, pde, name, behaviour):
+    assert verdict(tmp_path, key, special={(pde, name): behaviour}).word == "contradicted"
+
+
+@pytest.mark.parametrize("key", BY_KEY)
+def test_a_claim_without_results_is_inconclusive_and_names_its_command(tmp_path, key):
+    found = judge(construct(tmp_path, {"fno": POOR}, ["burgers-weak"], "paper-regime"), BY_KEY[key])
+    assert found.word == "inconclusive" and f"--suite {BY_KEY[key].studies[0]} " in found.command
+
+
+def test_growth_is_contradicted_when_the_baselines_grow_more_slowly(tmp_path):
+    assert verdict(tmp_path, "growth", dict.fromkeys(BASELINES, Behaviour(1e-3, 0.5))).word == "contradicted"
+
+
+def test_a_missing_rival_prevents_support_but_not_contradiction(tmp_path):
+    gap = {"mno": Behaviour(failed=(0,))}
+    assert verdict(tmp_path / "a", "one_step", gap).word == "inconclusive"
+    assert verdict(tmp_path / "b", "one_step", gap | {"fno": Behaviour(1e-5)}).word == "contradicted"
+
+
+@pytest.mark.parametrize("error", [0.8e-4, 1.25e-4])
+def test_a_small_gap_needs_seeds_to_decide(tmp_path, error):
+    close = {"afno-ar": Behaviour(error, noise=0.01)}
+    assert verdict(tmp_path / "a", "ablation", close).word == "inconclusive"
+    assert verdict(tmp_path / "b", "ablation", close, seeds=4).word == ("supported" if error > 1e-4 else "contradicted")
+
+
+def test_a_diverged_rival_loses_and_two_diverged_models_decide_nothing(tmp_path):
+    lost = Behaviour(1e-9, diverges=50)
+    assert verdict(tmp_path / "a", "ablation", {"afno-ar": lost}).word == "supported"
+    assert verdict(tmp_path / "b", "ablation", dict.fromkeys(["afno", *PAPER.ablations], lost)).word == "inconclusive"
+
+
+def test_a_short_rollout_cannot_stand_in_for_100_steps(tmp_path):
+    results = construct(tmp_path, FIELD, [case(name, 50) for name in PAPER.pdes])
+    assert judge(results, BY_KEY["long_rollout"]).word == "inconclusive"
+
+
+def test_other_models_are_mentioned_but_do_not_decide(tmp_path):
+    found = verdict(tmp_path / "a", "one_step", {"fno-residual": Behaviour(1e-6), "sgno": Behaviour(1e-6)})
+    assert found.word == "supported"
+    assert found.remarks == ["With FNO-RESIDUAL among the rivals: contradicted; of 12 checks, 12 failed."]
+    found = verdict(tmp_path / "b", "one_step", {"afno": Behaviour(0.1), "afno-tuned": GOOD})
+    assert found.word == "contradicted"
+    assert found.remarks == ["With AFNO-TUNED in its place: supported; of 12 checks, 12 held."]
+
+
+def test_smoke_results_decide_nothing(tmp_path):
+    assert verdict(tmp_path, "ablation", scale="smoke").word == "inconclusive"
+
+
+def test_the_papers_own_figures_meet_the_rules():
+    printed = [
+        (float(ratio), question)
+        for claim in CLAIMS
+        for question in claim.questions(Cast())
+        if (ratio := question.printed())
+    ]
+    assert len(printed) == 12 + 9 + 8 + 12 + 4
+    assert all(question.low <= ratio < question.high for ratio, question in printed)
+
+
+def _chance_word(random, means, seeds):
+    """The verdict on claim 1, from errors drawn around `means`, by PDE and model."""
+    contests = {}
+    for pde in PAPER.pdes:
+        info, cells = case(pde), {}
+        for name in FIELD:
+            draws = means(pde, name) * random.lognormal(0, 0.2, (seeds, 1)) * random.lognormal(0, 0.1, (seeds, 2))
+            results = {
+                seed: Result.model_construct(
+                    one_step={"rel_l2": l2, "rel_h1": h1},
+                    summary={},
+                    cost={},
+                    diagnostics={},
+                    settings={},
+                    provenance={},
+                )
+                for seed, (l2, h1) in enumerate(draws)
+            }
+            cells[name] = Cell(info, model(name), "", results=results)
+        contests[pde] = Contest(None, info, [], cells, seeds)
+    return Trial(answers(BY_KEY["one_step"].questions(Cast()), "afno", contests)).word
+
+
+def _rate(word, means, seeds, trials):
+    random = np.random.default_rng(0)
+    return np.mean([_chance_word(random, means, seeds) == word for _ in range(trials)])
+
+
+def test_chance_alone_rarely_decides_a_claim():
+    # 5 % and two standard errors of the simulation
+    assert _rate("contradicted", lambda pde, name: 1, 5, 300) < 0.075
+    one_equal = lambda pde, name: 1 if name == "afno" or (pde, name) == ("ks", "fno") else 100  # noqa: E731
+    assert _rate("supported", one_equal, 5, 300) < 0.075
+
+
+def test_three_seeds_are_enough_for_a_wide_gap():
+    assert _rate("contradicted", lambda pde, name: 3 if name == "afno" else 1, 3, 40) > 0.9
+    assert _rate("supported", lambda pde, name: 0.1 if name == "afno" else 1, 3, 40) > 0.9
