@@ -86,7 +86,7 @@ class Claim:
         return PAPER.claims[self.key][0]
 
     @property
-    def printed(self) -> str:
+    def source(self) -> str:
         return PAPER.claims[self.key][1]
 
 
@@ -142,6 +142,7 @@ CLAIMS = (
         "latency",
         ["cost"],
         _latency,
-        "On both PDEs, the ratio to the first model rounds to 3, 4 or 5, and the ratio to the second is under 1.",
+        "On both PDEs, the ratio to the first model rounds to 3, 4 or 5, and the ratio to the second is under 1."
+        " Being faster than claimed also contradicts the claim.",
     ),
 )

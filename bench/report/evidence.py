@@ -40,8 +40,13 @@ class Question:
     def needed(self) -> str:
         return f"{self.low:.3g} to {self.high:.3g}" if math.isfinite(self.low) else f"under {self.high:.3g}"
 
-    def printed(self) -> str:
-        """The same ratio, from the paper's tables."""
+    @property
+    def kind(self) -> str:
+        return "ratio" if not self.additive else "difference" if self.rivals else self.measure.label.lower()
+
+    @property
+    def printed(self) -> float:
+        """The same ratio from the paper's tables; NaN if they do not have it."""
         figures = {
             model: row[self.measure.key]
             for table in self.tables
@@ -49,7 +54,7 @@ class Question:
             if (row := PAPER.figures(table, self.case, model))
         }
         own = figures.pop(PAPER.subject, None)
-        return wording.short(own / min(figures.values())) if own and figures else ""
+        return own / min(figures.values()) if own and figures else math.nan
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,10 @@ class Check:
     doubt: Range = (math.nan, math.nan)
     remark: str = ""
     p_values: Mapping[str, float] = field(default_factory=dict)  # of failing, against each rival that was tested
+
+    @property
+    def papers(self) -> str:
+        return "" if math.isnan(self.question.printed) else wording.short(self.question.printed)
 
     @property
     def ours(self) -> str:
@@ -86,8 +95,8 @@ def _estimate(question: Question, differences: Array) -> tuple[float, Range]:
 
 def _p_outside(question: Question, differences: Array) -> float:
     """The one-sided p-value of lying outside the range that the claim needs."""
-    ends = [end if question.additive or math.isinf(end) else math.log(end) for end in (question.low, question.high)]
-    nearest = np.clip(differences.mean(), *ends)
+    low, high = (e if question.additive or math.isinf(e) else math.log(e) for e in (question.low, question.high))
+    nearest = min(max(differences.mean(), low), high)
     return 1.0 if nearest == differences.mean() else paired_p(differences - nearest) / 2
 
 

@@ -2,13 +2,22 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from bench.report import wording
 from bench.report.claims import CLAIMS, Cast, Claim
-from bench.report.evidence import EXPONENT_MARGIN, MARGIN, TESTABLE_SEEDS, TIME_MARGIN, Check, Outcome, answers
+from bench.report.evidence import (
+    EXPONENT_MARGIN,
+    MARGIN,
+    TESTABLE_SEEDS,
+    TIME_MARGIN,
+    Check,
+    Outcome,
+    Question,
+    answers,
+)
 from bench.report.paper import PAPER
 from bench.report.scope import Contest, contests
 from bench.report.statistics import ALPHA
@@ -25,6 +34,19 @@ RULE = (
     f" a factor of {MARGIN} ({TIME_MARGIN} for times, ±{EXPONENT_MARGIN} for exponents), which claims no significance."
     " A model with a diverged rollout loses to one without. Only the paper's models decide a verdict."
 )
+
+
+def _spans(figures: Iterable[tuple[Question, float]]) -> str:
+    """The lowest and highest figure for each kind of question."""
+    kinds: dict[tuple[str, str], list[float]] = {}
+    for question, value in figures:
+        if math.isfinite(value):
+            kinds.setdefault((question.kind, question.needed), []).append(value)
+    return " ".join(
+        f"{kind.capitalize()} {' to '.join(dict.fromkeys(map(wording.short, (min(values), max(values)))))}"
+        f" (needed: {needed})."
+        for (kind, needed), values in kinds.items()
+    )
 
 
 @dataclass(frozen=True)
@@ -48,13 +70,12 @@ class Trial:
         return f"of {len(self.checks)} checks, {', '.join(parts)}"
 
     @property
-    def span(self) -> str:
-        """The range of the ratios, or of the exponents, to set beside the paper's."""
-        found = [check for check in self.checks if math.isfinite(check.value)]
-        ratios = [check.value for check in found if not check.question.additive]
-        exponents = [check.value for check in found if not check.question.rivals]
-        ends = dict.fromkeys(wording.short(pick(values)) for pick in (min, max) if (values := ratios or exponents))
-        return f"{'Ratio' if ratios else 'Exponent'} {' to '.join(ends)}." * bool(ends)
+    def ours(self) -> str:
+        return _spans((check.question, check.value) for check in self.checks)
+
+    @property
+    def papers(self) -> str:
+        return _spans((check.question, check.question.printed) for check in self.checks)
 
 
 @dataclass(frozen=True)

@@ -112,17 +112,19 @@ def test_other_models_are_mentioned_but_do_not_decide(tmp_path):
     assert found.remarks == ["With AFNO-TUNED in its place: supported; of 12 checks, 12 held."]
 
 
+def test_a_verdict_sets_our_figures_beside_the_papers(tmp_path):
+    trial = verdict(tmp_path, "latency").trial
+    assert trial.ours == "Ratio 4 (needed: 2.5 to 5.5). Ratio 0.5 (needed: under 1)."
+    assert trial.papers == "Ratio 3.25 to 4.89 (needed: 2.5 to 5.5). Ratio 0.545 to 0.548 (needed: under 1)."
+
+
 def test_smoke_results_decide_nothing(tmp_path):
     assert verdict(tmp_path, "ablation", scale="smoke").word == "inconclusive"
 
 
 def test_the_papers_own_figures_meet_the_rules():
-    printed = [
-        (float(ratio), question)
-        for claim in CLAIMS
-        for question in claim.questions(Cast())
-        if (ratio := question.printed())
-    ]
+    questions = [question for claim in CLAIMS for question in claim.questions(Cast())]
+    printed = [(question.printed, question) for question in questions if not np.isnan(question.printed)]
     assert len(printed) == 12 + 9 + 8 + 12 + 4
     assert all(question.low <= ratio < question.high for ratio, question in printed)
 

@@ -32,7 +32,7 @@ def _draw(ax: Axes, contest: Contest) -> None:
     seconds, errors = np.array([rung.seconds for rung in rungs]), np.maximum([rung.error for rung in rungs], low)
     useful = errors <= np.minimum.accumulate(errors)  # no faster rung is more accurate
     ax.plot(seconds[useful], errors[useful], **_LADDER)
-    ax.plot(seconds[~useful], errors[~useful], **_LADDER | {"linestyle": ""})
+    ax.plot(seconds[~useful], errors[~useful], **_LADDER)[0].set_linestyle("")
     for name, point in models.items():
         ax.plot(point.seconds, np.clip(point.error, low, math.sqrt(high * top)), **_dot(name))
     if top > high:
