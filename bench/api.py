@@ -24,7 +24,7 @@ from bench.evaluation.scorer import Scorer
 from bench.study import trained
 from bench.study.execute import Observer
 from bench.study.overrides import scales
-from bench.study.plan import Request
+from bench.study.request import Request
 from bench.study.session import Resources, Session
 
 T = TypeVar("T")

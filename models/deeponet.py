@@ -20,7 +20,7 @@ from bench.core.settings import Settings
 from bench.layers.pointwise import Pointwise
 
 # deepxde imports these for plots and sampling, which its networks do not use. matplotlib writes to the home folder.
-_UNUSED = ("matplotlib", "matplotlib.pyplot", "sklearn", "skopt")
+_UNUSED = ("matplotlib", "matplotlib.pyplot", "mpl_toolkits.mplot3d", "sklearn", "skopt")
 
 
 def _take_modules() -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """The Fourier neural operator: neuraloperator's FNO without its channel MLP."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-from bench.core.model import Model
+from bench.core.model import Model, Role
 from bench.core.problem import Problem
 from bench.core.settings import Settings
 from bench.layers.fourier_stack import FourierStack, spectral_convs
@@ -39,7 +39,7 @@ def fourier_network(
 class FNO(Model):
     name = "fno"
     label = "FNO"
-    role = "paper"
+    role: ClassVar[Role] = "paper"
     presets = {
         "2d": {"width": 20, "modes": 12},
         "smoke": {"width": 8, "modes": 4, "layers": 2},

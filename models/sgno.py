@@ -82,7 +82,7 @@ class Generator(nn.Module):
 
     def forward(self, field: Tensor, *_: Any) -> Tensor:
         waves = basis(field.shape[:-2], self.numbers, self.periodic, field.dtype, field.device)
-        carry, drive = self.step
+        carry, drive = self.step.unbind()
         forced = complex_product(waves.analyse(self.forcing(field)), self.mixing)
         return waves.synthesise(torch.addcmul(carry * waves.analyse(field), drive, forced))
 

@@ -22,19 +22,20 @@ def coarsest_bands(points: int, levels: int, wavelet: str) -> np.ndarray:
     Its rows are orthonormal, so its transpose is the inverse transform with all finer details set to zero.
     """
     import pywt
+    from scipy import sparse
 
     low = np.array(pywt.Wavelet(wavelet).dec_lo)
     taps = np.arange(len(low))
     high = (-1.0) ** (taps + 1) * low[::-1]
-    bands = approximation = np.eye(points)
+    bands = approximation = sparse.eye_array(points, format="csr")
     for _ in range(levels):
-        size = len(approximation)
-        rows = (2 * np.arange(size // 2) + len(low) // 2 - taps[:, None]) % size
-        approximation, detail = (
-            sum(weight * approximation[row] for weight, row in zip(kernel, rows, strict=True)) for kernel in (low, high)
-        )
-        bands = np.concatenate([approximation, detail])
-    return bands
+        size = approximation.shape[0]
+        columns = (2 * np.arange(size)[:, None] + len(low) // 2 - taps) % size
+        weights = np.repeat([low, high], size // 2, axis=0)
+        rows = np.repeat(np.arange(size), len(low))
+        bands = sparse.csr_array((weights.ravel(), (rows, columns.ravel())), (size, size)) @ approximation
+        approximation = bands[: size // 2]
+    return bands.toarray()
 
 
 class WaveletConv(nn.Module):
@@ -82,8 +83,10 @@ class WNO(Model):
         @field_validator("wavelet")
         @classmethod
         def _orthogonal(cls, name: str) -> str:
-            if not name.startswith(("db", "sym", "coif", "haar")):
-                raise ValueError("the wavelet must be orthogonal: haar, dbN, symN or coifN")
+            import pywt
+
+            if name not in pywt.wavelist(kind="discrete") or not pywt.Wavelet(name).orthogonal:
+                raise ValueError("it must be an orthogonal wavelet of PyWavelets, such as haar, db6 or sym5")
             return name
 
     def __init__(self, problem: Problem, options: Options) -> None:

@@ -71,13 +71,13 @@ def _train_afresh(
     suite: str, scale: str | None, scratch: Path, device: str, jobs: int | None, threads: int
 ) -> list[Study]:
     from bench.cli.progress import Progress
-    from bench.study.plan import Request
+    from bench.study.request import Request
     from bench.study.session import Resources, Session
 
     session = Session(
         Request(suite, scale), Resources(scratch / "results", device, jobs, None, threads, scratch / "cache")
     )
-    with Progress(session.workers) as progress:
+    with Progress(session) as progress:
         session.run(progress)
     return session.studies()
 

@@ -53,8 +53,9 @@ def info(
     from bench.core.cache import default_cache
     from bench.data import export, preview
     from bench.data.splits import divide
-    from bench.study.plan import Request, one_material
+    from bench.study.plan import one_material
     from bench.study.recorded import open_case
+    from bench.study.request import Request
 
     request = Request(scale=scale, data=str(path), reading=reading.parse(axes, key, dt, length, periodic, periodic_in))
     recording = open_case(request.data_case())
@@ -99,7 +100,8 @@ def generate(
     from bench.core.errors import choose
     from bench.data.source import slug
     from bench.study.export import export_source
-    from bench.study.plan import Request, one_material
+    from bench.study.plan import one_material
+    from bench.study.request import Request
 
     split = choose("split", split, ("train", "valid", "test"))
     request = Request(

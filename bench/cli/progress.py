@@ -6,20 +6,21 @@ from typing import Self
 
 from rich import progress
 
-from bench.cli.display import ERRORS, duration, note
+from bench.cli.display import ERRORS, duration, headline, note
 from bench.study.execute import Observer
 from bench.study.jobs import Job
+from bench.study.session import Session
 
 
 class Progress(Observer):
-    def __init__(self, workers: int) -> None:
+    def __init__(self, session: Session) -> None:
         columns = (
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TextColumn("{task.description}", markup=False),
         )
         self._bar = progress.Progress(*columns, console=ERRORS, transient=True, disable=not ERRORS.is_terminal)
-        self._task, self._workers = self._bar.add_task("starting", total=None), workers
+        self._task, self._session = self._bar.add_task("starting", total=None), session
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -27,6 +28,9 @@ class Progress(Observer):
 
     def __exit__(self, *_: object) -> None:
         self._bar.stop()
+
+    def ready(self) -> None:
+        note(headline(self._session))
 
     def begin(self, jobs: Sequence[Job]) -> None:
         self._count, self._finished, self._began = len(jobs), 0, time.monotonic()
@@ -37,7 +41,7 @@ class Progress(Observer):
         """The estimates at first, corrected more and more by the pace so far."""
         done = self._done + sum(job.seconds * share for job, share in self._running.items())
         prior = 0.05 * self._total + 1e-3
-        pace = (time.monotonic() - self._began + prior / self._workers) / (done + prior)
+        pace = (time.monotonic() - self._began + prior / self._session.workers) / (done + prior)
         left = f"about {duration(max(0, self._total - done) * pace)} left"
         titles = "; ".join(job.title for job in list(self._running)[:2])
         self._bar.update(self._task, total=self._total, completed=done, description=f"{left}  {titles}")

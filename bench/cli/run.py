@@ -32,7 +32,7 @@ def run(
     """Generate data, train, roll out and store the results. Finished work is never repeated."""
     from bench.cli import display
     from bench.cli.progress import Progress
-    from bench.study.plan import Request
+    from bench.study.request import Request
     from bench.study.results import Results
     from bench.study.session import Resources, Session
 
@@ -44,9 +44,7 @@ def run(
     if dry_run:
         display.plan(session)
         return
-    session.check_folders()
-    display.note(display.headline(session))
-    with Progress(session.workers) as progress:
+    with Progress(session) as progress:
         failures = session.run(progress)
     for study in session.studies():
         display.summary(study)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import options, reading
 
 
 def tune(
@@ -16,6 +16,11 @@ def tune(
     scale: options.Scale = None,
     steps: options.Steps = None,
     assignments: options.Set = None,
+    data: reading.Data = None,
+    axes: reading.Axes = None,
+    key: reading.Key = None,
+    periodic: reading.Periodic = None,
+    periodic_in: reading.PeriodicIn = None,
     device: options.Device = "auto",
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -25,15 +30,16 @@ def tune(
     from bench.cli import display
     from bench.cli.progress import Progress
     from bench.study import tuning
-    from bench.study.plan import Request
+    from bench.study.request import Request
     from bench.study.session import Resources
 
     rates = list(dict.fromkeys(rate or tuning.RATES))
-    request = Request(scale=scale, pdes=pde or (), models=model or (), overrides=options.overrides(assignments, steps))
+    changes, how = options.overrides(assignments, steps), reading.parse(axes, key, None, None, periodic, periodic_in)
+    request = Request(
+        scale=scale, pdes=pde or (), models=model or (), overrides=changes, data=str(data or ""), reading=how
+    )
     session = tuning.search(request, Resources(results / "tuning", device, jobs, scheduler), rates)
-    session.check_folders()
-    display.note(display.headline(session))
-    with Progress(session.workers) as progress:
+    with Progress(session) as progress:
         failures = session.run(progress, listed=False)
     rows = [
         [

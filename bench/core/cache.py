@@ -62,7 +62,7 @@ class Entry:
                 return path
         return None
 
-    def store(self, name: str, write: Callable[[Path], None]) -> Path:
+    def store(self, name: str, write: Callable[[Path], object]) -> Path:
         with scratch(self.folder) as draft:
             write(draft)
             path = self.folder / f"{checksum(draft)}.{name}"
@@ -75,7 +75,7 @@ class Entry:
             if path != keep:
                 path.unlink()
 
-    def fetch(self, name: str, write: Callable[[Path], None]) -> Path:
+    def fetch(self, name: str, write: Callable[[Path], object]) -> Path:
         """The stored file, written first if it is absent or damaged."""
         with self.locked():
             path = self.find(name) or self.store(name, write)

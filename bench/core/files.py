@@ -19,6 +19,11 @@ def scratch(folder: Path) -> Iterator[Path]:
     path = folder / f".{uuid.uuid4().hex}{PARTIAL}"
     try:
         yield path
+    except OSError as error:
+        # A failed write names no file, or only the draft, which means nothing to the user.
+        if error.errno and error.filename in (None, str(path)):
+            raise OSError(error.errno, os.strerror(error.errno), str(error.filename2 or folder)) from error
+        raise
     finally:
         path.unlink(missing_ok=True)
 
@@ -32,12 +37,9 @@ def commit(draft: Path, path: Path) -> None:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A draft to write to, which takes the place of `path` only once it is whole."""
-    try:
-        with scratch(path.parent) as draft:
-            yield draft
-            commit(draft, path)
-    except OSError as error:
-        raise OSError(error.errno, os.strerror(error.errno) if error.errno else str(error), str(path)) from error
+    with scratch(path.parent) as draft:
+        yield draft
+        commit(draft, path)
 
 
 def write_text(path: Path, text: str) -> None:

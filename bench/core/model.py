@@ -32,11 +32,9 @@ class Model(nn.Module):
     # Changes to the default options. They apply in the order "2d", scale, scale + "-2d".
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     rates: ClassVar[Mapping[str, float]] = {}  # learning rates that `bench tune` chose, as {"quick-1d": 3e-3}
+    Options: ClassVar[type[Settings]] = Settings
 
     stages: Sequence[float] = (1.0,)  # the share of training at which each stage ends
-
-    class Options(Settings):
-        pass
 
     def __init__(self, problem: Problem, options: Any) -> None:
         super().__init__()

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 from torch.nn.utils import parametrize
 
+from bench.core import graphs
 from bench.core.errors import UsageError, unknown
 from bench.numerics.resample import resample
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from bench.core.model import Model
 
 Params = Mapping[str, float | Sequence[float] | Tensor] | Tensor | None
+_GRAPHS: WeakKeyDictionary[Model, graphs.Graphs] = WeakKeyDictionary()
 
 
 def fields_per_pass(grid: Sequence[int], device: torch.device, cpu_points: int = 8192) -> int:
@@ -40,11 +44,21 @@ def parameters(model: Model, given: Params, batch: int) -> Tensor:
     return torch.stack(columns, 1) if columns else like.new_empty(batch, 0)
 
 
+def _advancer(model: Model, device: torch.device) -> Callable[[Tensor, Tensor], Tensor]:
+    # A graph keeps addresses, so it cannot serve weights that are recomputed, or a solver that reads its parameters.
+    if not (graphs.wanted(device) and model.learns) or any(map(parametrize.is_parametrized, model.modules())):
+        return model.advance
+    if model not in _GRAPHS:
+        _GRAPHS[model] = graphs.Graphs()
+    return partial(_GRAPHS[model].call, next(model.parameters()).data_ptr(), model.advance)
+
+
 def _states(model: Model, start: Tensor, params: Tensor, positions: Sequence[float]) -> Iterator[Tensor]:
     state, frame = model.encode(model.scaling.normalise(start), params), 0
+    advance = _advancer(model, start.device)
     for position in positions:
         while frame + 1 <= position:
-            state, frame = model.advance(state, params), frame + 1
+            state, frame = advance(state, params), frame + 1
         yield state if position == frame else model.advance_partly(state, params, position - frame)
 
 

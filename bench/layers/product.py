@@ -29,7 +29,7 @@ def _suits_onednn(a: Tensor, b: Tensor) -> bool:
         and _HAS_ONEDNN
         and a.is_cpu
         and a.dtype == b.dtype == torch.float32
-        and torch.backends.mkldnn.enabled
+        and bool(torch.backends.mkldnn.enabled)
         and not torch.is_autocast_enabled("cpu")
     )
 

@@ -15,6 +15,9 @@ from bench.study.workers import Workers
 class Observer:
     """Told how the work goes. This one ignores it."""
 
+    def ready(self) -> None:
+        """The folders and the workers are there."""
+
     def begin(self, jobs: Sequence[Job]) -> None: ...
 
     def advance(self, job: Job, share: float) -> None: ...
@@ -55,7 +58,7 @@ def _carry_out(jobs: Sequence[Job], store: Store, workers: Workers, observer: Ob
                 running, free = running + 1, free - 1
         for job, outcomes in workers.finished():
             running -= 1
-            if isinstance(outcomes, OSError) and outcomes.errno in (errno.ENOSPC, errno.EDQUOT):
+            if isinstance(outcomes, OSError) and outcomes.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise outcomes  # every other job would meet it too
             for outcome in [] if isinstance(outcomes, BaseException) else outcomes:
                 store.save(*outcome)

@@ -11,7 +11,8 @@ from bench.study import jobs as job_lists
 from bench.study import store as stores
 from bench.study.execute import Observer, execute
 from bench.study.feasibility import Feasibility
-from bench.study.plan import Request, make_plan
+from bench.study.plan import make_plan
+from bench.study.request import Request
 from bench.study.results import Study, gather
 from bench.study.store import Store
 from bench.study.suite import Suite
@@ -53,14 +54,12 @@ class Session:
         self.jobs = job_lists.pending(self.plan, self.store, feasibility, self.place)
         self.workers = worker_count(resources.jobs, self.jobs, here)
 
-    def check_folders(self) -> None:
-        require_writable(self.resources.results, "results folder")
-        require_writable(self.resources.cache, "cache folder")
-
     def run(self, observer: Observer, listed: bool = True) -> dict[str, str]:
         """Do what is pending, and return the cause of each failure. Unless `listed`, tables will not show it."""
-        self.check_folders()
+        require_writable(self.resources.results, "results folder")
+        require_writable(self.resources.cache, "cache folder")
         with hire(self.workers, self.resources.scheduler, self.place) as workers:
+            observer.ready()
             for manifest in self.plan.manifests if listed else ():
                 self.store.save_manifest(manifest)
             return execute(self.plan, self.jobs, self.store, self.place, workers, observer)

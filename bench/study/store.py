@@ -58,7 +58,7 @@ class Store:
                 if result.status == "done" and not zipfile.is_zipfile(self.path(key, "npz")):
                     raise Damaged(f"{self.path(key, 'npz')} is missing or damaged")
                 return result
-            except FileNotFoundError:
+            except (FileNotFoundError, NotADirectoryError):
                 continue
             except Damaged as error:
                 return Result(key=key, model="", seed=0, status="failed", error=str(error))

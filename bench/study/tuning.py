@@ -7,7 +7,7 @@ from statistics import fmean
 
 from bench.core.errors import UsageError
 from bench.core.registry import MODELS
-from bench.study.plan import Request
+from bench.study.request import Request
 from bench.study.results import Cell
 from bench.study.session import Resources, Session
 from bench.study.suite import Suite, Variant, load

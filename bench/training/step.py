@@ -7,6 +7,7 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
+from bench.core import graphs
 from bench.core.model import Model
 from bench.core.objectives import Batch
 from bench.core.settings import Settings
@@ -28,7 +29,10 @@ class Stepper:
         self.device = model.scaling.increment.device
         weights = list(model.parameters())
         fused = not any(weight.is_complex() for weight in weights)
-        self.optimiser = torch.optim.Adam(weights, lr=training.lr, fused=fused)
+        self._graphs = graphs.Graphs() if graphs.wanted(self.device) else None
+        # A graph reads the rate from the device, where it can change between replays.
+        self._rate = torch.tensor(training.lr, device=self.device) if self._graphs else None
+        self.optimiser = torch.optim.Adam(weights, lr=training.lr, fused=fused, capturable=self._graphs is not None)
         # Losses count in units of persistence's, so that Adam's epsilon is as small on every data set.
         self._unit = model.problem.pace**2
         self._ends = [round(share * training.steps) for share in model.stages[:-1]]
@@ -48,5 +52,11 @@ class Stepper:
         return loss.detach()
 
     def __call__(self, step: int, frames: Tensor, params: Tensor) -> Tensor:
-        self.optimiser.param_groups[0]["lr"] = self.rate(step)
-        return self.descend(self.batch(step, frames, params))
+        rate, batch = self.rate(step), self.batch(step, frames, params)
+        self.optimiser.param_groups[0]["lr"] = rate if self._rate is None else self._rate.fill_(rate)
+        if self._graphs is None:
+            return self.descend(batch)
+        kind = batch.stage, batch.unroll
+        return self._graphs.call(
+            kind, lambda frames, params: self.descend(Batch(frames, params, *kind)), frames, params
+        )

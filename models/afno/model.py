@@ -1,13 +1,13 @@
 """AFNO as the paper prints it: z = Enc(u) once, z ← z + Δt · v(z, b), and u = Dec(z) only to read out."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from bench.core.model import Model, spread
+from bench.core.model import Model, Role, spread
 from bench.core.objectives import Batch
 from bench.core.problem import Problem
 from bench.core.settings import Settings
@@ -37,7 +37,7 @@ class AFNOOptions(Settings):
 class AFNO(Model):
     name = "afno"
     label = "AFNO"
-    role = "paper"
+    role: ClassVar[Role] = "paper"
     latent = True
     presets = {
         "smoke": {"width": 8, "layers": 1},
@@ -57,7 +57,10 @@ class AFNO(Model):
         self.field = network(
             options.field, problem, options.latent + options.embedding + positions, options.latent, *size
         )
-        self.step_size = problem.dt
+        self.step_size, self.spacing = problem.dt, problem.spacing
+        if problem.statistics and not problem.equation:
+            # The paper's weights suit its own units. A data file's are arbitrary, and must not decide the result.
+            self.step_size, self.spacing = problem.pace, tuple(1 / points for points in problem.grid)
 
     def encode(self, field: Tensor, params: Tensor) -> Tensor:
         return self.encoder(self.features(field, params))
@@ -88,7 +91,7 @@ class AFNO(Model):
     def reconstruction_loss(self, state: Tensor, field: Tensor) -> Tensor:
         """Eq. 31."""
         error = self.decode(state) - field
-        slopes = gradient(error, self.problem.spacing, self.problem.periodic)
+        slopes = gradient(error, self.spacing, self.problem.periodic)
         return error.square().mean() + self.options.h1 * sum(slope.square().mean() for slope in slopes)
 
     def flow_loss(self, velocity: Tensor, state: Tensor, following: Tensor) -> Tensor:

@@ -3,6 +3,7 @@ import torch
 
 import bench
 from bench.core.objectives import Batch
+from bench.core.problem import Statistics
 
 
 def build(name="afno", **options):
@@ -94,3 +95,16 @@ def test_each_variant_replaces_the_part_that_table_iv_names():
         discrete.rollout(U0, times=[0.2])
     for name, latent, modes in (("afno-small", 8, 2), ("afno-large", 32, 8)):
         assert (build(name).encode(U0, NU).shape[1], len(build(name).field.mixers[0].weight)) == (latent, modes)
+
+
+@pytest.mark.parametrize("name", ["afno", "afno-tuned"])
+def test_the_units_of_a_data_file_change_nothing(name):
+    plain, batch = build(name, pde=None, channels=1), Batch(torch.randn(2, 6, 1, 32), torch.empty(2, 0), stage=1)
+    losses = set()
+    for unit in (1e-6, 1, 3600):
+        statistics = Statistics(mean=(0,), std=(1,), increment=(0.1,))
+        problem = plain.problem.replace(dt=unit, lengths=(unit,), statistics=statistics)
+        model = type(plain)(problem, plain.options.replace(weights=(1, 1, 1)))
+        model.load_state_dict(plain.state_dict())
+        losses.add(model.loss(batch).item())
+    assert len(losses) == 1

@@ -1,0 +1,27 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends texlive-latex-recommended poppler-utils
+      - run: python -m pip install tox
+      - name: Lint, types and tests
+        run: tox -e test
+      - name: Drift gate
+        if: ${{ !cancelled() }}
+        run: tox -e drift -- --markdown "$GITHUB_STEP_SUMMARY"

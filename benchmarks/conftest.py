@@ -1,0 +1,70 @@
+"""Races between our code and a peer's. The two take turns within one run, so that noise meets both alike."""
+
+import statistics
+
+import pytest
+import torch
+
+from bench.core.devices import computing, pick_device, seconds_for, wait_for
+from bench.layers.product import product
+
+LINES = []
+
+
+def pytest_addoption(parser):
+    parser.addoption("--threads", type=int, default=torch.get_num_threads(), help="CPU threads for both sides")
+    parser.addoption("--device", default="cpu")
+    parser.addoption("--no-compile", action="store_true", help="do not also try the peer under torch.compile")
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    with computing(request.config.getoption("--threads")):
+        yield pick_device(request.config.getoption("--device"))
+
+
+@pytest.fixture(scope="session")
+def product_rate(device):
+    """FLOP/s of a large float32 matrix product: the limit for anything made of products."""
+    size = 4096 if device.type == "cuda" else 1024
+    a, b = torch.randn(2, size, size, device=device)
+    return 2 * size**3 / min(seconds_for(lambda: product(a, b), device) for _ in range(10))
+
+
+@pytest.fixture
+def race(benchmark, request, device, product_rate):
+    """race(ours, {name: peer}) times all in turn, and reports the ratio to the fastest peer."""
+
+    def run(ours, peers, flops=None, rounds=9, note=""):
+        laps = {name: [] for name in peers}
+
+        def peers_turn():
+            for name, peer in peers.items():
+                laps[name].append(seconds_for(peer, device))
+
+        def our_turn():
+            ours()
+            wait_for(device)
+
+        benchmark.pedantic(our_turn, setup=peers_turn, rounds=rounds, warmup_rounds=2)
+        mine = benchmark.stats.stats.median
+        theirs = {name: statistics.median(times[2:]) for name, times in laps.items()}
+        limit = flops and flops / product_rate
+        benchmark.extra_info.update(peers=theirs, limit=limit, note=note)
+        parts = [f"{request.node.name.removeprefix('test_'):44} {mine * 1e3:9.1f} ms"]
+        parts += [f"{min(theirs.values()) / mine:5.2f}x"] if peers else []
+        parts += [f"limit {limit * 1e3:.1f} ms"] if limit else []
+        LINES.append("  ".join([*parts, *(f"{name} {time * 1e3:.1f} ms" for name, time in theirs.items()), note]))
+
+    return run
+
+
+@pytest.fixture
+def remark():
+    return LINES.append
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.section("medians, and the ratio to the fastest peer")
+    for line in LINES:
+        terminalreporter.line(line)

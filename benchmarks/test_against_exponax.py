@@ -1,0 +1,72 @@
+"""Data generation beside warm, jitted exponax, on one grid and at equal error against a converged run."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+import bench
+from bench.core.registry import equation, pde_of
+from bench.data.simulation import initial
+
+ex = pytest.importorskip("exponax")
+jax = pytest.importorskip("jax")
+
+STEPPERS = {
+    "burgers": lambda p, **how: ex.stepper.Burgers(1, p.length, p.points, diffusivity=p.nu, conservative=True, **how),
+    "allen-cahn": lambda p, **how: ex.stepper.reaction.AllenCahn(
+        1,
+        p.length,
+        p.points,
+        diffusivity=p.epsilon,
+        first_order_coefficient=p.gamma,
+        third_order_coefficient=-p.gamma,
+        **how,
+    ),
+    "ks": lambda p, **how: ex.stepper.KuramotoSivashinskyConservative(1, p.length, p.points, **how),
+    "ns": lambda p, **how: ex.stepper.NavierStokesVorticity(2, p.length, p.points, diffusivity=p.nu, **how),
+}
+
+
+def exponax_rollout(name, pde, order, substeps):
+    stepper = STEPPERS[name](pde, dt=pde.dt / substeps, order=order)
+    stepper = ex.RepeatedStepper(stepper, substeps) if substeps > 1 else stepper
+    return jax.jit(jax.vmap(ex.rollout(stepper, pde.train_steps, include_init=True)))
+
+
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+@pytest.mark.parametrize("name", STEPPERS)
+def test_data(race, name, precision):
+    values = {"forcing": 0} if name == "ns" else {}  # exponax has no such forcing
+    pde = pde_of(equation(name, values))
+    u0 = torch.stack([initial(pde, "valid", index) for index in range(128 if pde.dims == 1 else 16)])
+    u0 = bench.solve(name, u0, pde.warm_up, substeps=pde.substeps, **values)[:, -1]
+    solve = partial(bench.solve, name, frames=pde.train_steps, **values)
+    converged = solve(u0[:4], substeps=8 * pde.substeps).numpy()
+    u0 = u0.to(getattr(torch, precision))
+
+    def error(frames):
+        return np.linalg.norm(np.asarray(frames) - converged) / np.linalg.norm(converged)
+
+    # We take the fewest steps that meet the protocol's bound. exponax takes the cheapest scheme that is as
+    # good, give or take a factor of two.
+    ladder = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64]
+    ours, our_error = next((n, e) for n in ladder if (e := error(solve(u0[:4], substeps=n))) < 1e-4)
+    with jax.enable_x64(precision == "float64"):
+        start = jax.numpy.asarray(u0.numpy())
+        schemes = sorted(((order, n) for order in (4, 2) for n in ladder), key=lambda scheme: scheme[0] * scheme[1])
+        order, substeps, theirs, their_error = next(
+            (order, n, run, e)
+            for order, n in schemes
+            if (e := error((run := exponax_rollout(name, pde, order, n))(start[:4]))) < 2 * our_error
+        )
+        note = (
+            f"({ours} steps a frame, error {our_error:.0e}; order {order}, {substeps} steps, error {their_error:.0e})"
+        )
+        race(
+            partial(solve, u0, substeps=ours),
+            {"exponax": lambda: theirs(start).block_until_ready()},
+            rounds=5,
+            note=note,
+        )

@@ -1,0 +1,73 @@
+"""Every model and PDE, the harness's own share, and the commands."""
+
+import subprocess
+import sys
+import time
+from functools import partial
+
+import pytest
+import torch
+
+import bench
+from bench.core.registry import MODELS, PDES, equation, pde_of
+from bench.data.simulation import initial
+from bench.study import tasks
+from bench.study.estimate import time_training
+from bench.study.execute import Observer
+from bench.study.request import Request
+from bench.study.session import Resources, Session
+from bench.training.step import Stepper, Training
+
+
+@pytest.mark.parametrize(("pde", "grid", "batch"), [("burgers", (1024,), 4), ("cgl", (96, 96), 1)])
+@pytest.mark.parametrize("name", [name for name, plugin in MODELS.built_in.items() if plugin.cls.learns])
+def test_model_10_frames(race, name, pde, grid, batch, device):
+    model = bench.build_model(name, pde=pde, grid=grid, scale="quick").to(device)
+    step = time_training(model, Training(steps=10, batch=batch), repeats=2)
+    u0 = 0.1 * torch.randn(batch, model.problem.channels, *grid, device=device)
+    race(partial(model.rollout, u0, 10), {}, rounds=3, note=f"training step {step * 1e3:.0f} ms")
+
+
+@pytest.mark.parametrize("name", PDES.built_in)
+def test_solve_10_frames(race, name, device):
+    pde = pde_of(equation(name, {"points": 4096 if PDES.get(name).cls.dims == 1 else 256}))
+    race(partial(bench.solve, name, initial(pde, "valid", 0)[None].to(device), 10), {}, rounds=1)
+
+
+@pytest.mark.parametrize(("batch", "steps"), [(4, 50), (40, 50), (4, 500)])
+def test_score(race, batch, steps, device):
+    prediction, truth = torch.randn(2, batch, steps, 2, 64, 64, device=device)
+    race(partial(bench.score, prediction, truth), {}, rounds=3)
+
+
+@pytest.mark.parametrize("pde", ["burgers", "swe"])
+def test_share_of_the_harness(pde, tmp_path, monkeypatch, remark, device):
+    """All of a quick run of the cheapest model that is not an optimiser step, a prediction or making data."""
+    resources = Resources(tmp_path / "results", device.type, jobs=1, cache=tmp_path / "cache")
+    session = Session(Request(pdes=[pde], models=["fno"]), resources)
+    (run,) = session.plan.runs.values()
+    for source in (run.recipe.train, run.recipe.test):
+        tasks.prepare(source, session.place, print)
+    spent, depth = [0.0], [0]
+
+    def timed(function):
+        def call(*arguments):
+            depth[0], began = depth[0] + 1, time.perf_counter()
+            out = function(*arguments)
+            depth[0] -= 1
+            spent[0] += (time.perf_counter() - began) * (depth[0] == 0)
+            return out
+
+        return call
+
+    for owner, method in ((Stepper, "descend"), (MODELS.get("fno").cls, "advance")):
+        monkeypatch.setattr(owner, method, timed(getattr(owner, method)))
+    began = time.perf_counter()
+    assert not session.run(Observer())
+    whole = time.perf_counter() - began
+    remark(f"harness share, fno on {pde}: {1 - spent[0] / whole:.1%} of {whole:.1f} s")
+
+
+def test_start_up(race):
+    command = [sys.executable, "-m", "bench", "--help"]
+    race(partial(subprocess.run, command, check=True, capture_output=True), {}, rounds=5)

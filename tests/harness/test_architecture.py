@@ -1,0 +1,61 @@
+"""Imports run one way, and the harness knows no model or PDE."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bench.core.registry import MODELS, PDES
+
+ROOT = Path(__file__).parents[2]
+BELOW = {
+    "numerics": set(),
+    "core": {"numerics"},
+    "layers": {"core", "numerics"},
+    "data": {"core", "numerics"},
+    "training": {"core", "data"},
+    "evaluation": {"core", "numerics"},
+    "study": {"core", "numerics", "data", "training", "evaluation"},
+    "report": {"core", "evaluation", "study"},
+    "../models": {"core", "numerics", "layers"},
+    "../datasets": {"core", "numerics"},
+}
+
+
+def nodes(folder):
+    return [(path, node) for path in folder.rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
+
+
+@pytest.mark.parametrize("package", BELOW)
+def test_a_package_imports_only_those_below_it(package):
+    used = {
+        node.module.split(".")[1]
+        for _, node in nodes(ROOT / "bench" / package)
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("bench.")
+    }
+    assert used - {package} <= BELOW[package]
+
+
+def test_the_harness_names_no_model_or_pde():
+    names = {*MODELS.built_in, *PDES.built_in}
+    found = [
+        (path.name, n.value) for path, n in nodes(ROOT / "bench") if isinstance(n, ast.Constant) and n.value in names
+    ]
+    assert not found
+
+
+@pytest.mark.parametrize(
+    ("code", "heavy"),
+    [
+        ("from bench.cli.app import invoke; invoke(['--help'])", ["torch", "numpy", "pydantic"]),
+        ("import bench.report.overview", ["torch"]),
+        ("from bench.core.registry import MODELS; MODELS.names()", ["neuralop", "deepxde", "pywt", "distributed"]),
+    ],
+)
+def test_heavy_libraries_load_only_when_needed(code, heavy):
+    script = f"import sys; {code}; print([name for name in {heavy} if name in sys.modules], end='')"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.endswith(
+        "[]"
+    )
