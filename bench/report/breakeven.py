@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from bench.report.measures import at_step
+from bench.report.measures import at_step, learns
 from bench.report.paper import PAPER
 from bench.report.scope import Contest
 from bench.study.results import Cell
@@ -30,17 +30,23 @@ def ladder(contest: Contest) -> list[Point]:
     return sorted((rung for rung in rungs if math.isfinite(rung.error + rung.seconds)), key=lambda rung: rung.seconds)
 
 
-def speed_up(cell: Cell, rungs: list[Point]) -> float:
-    """Against the fastest rung that is at least as accurate. NaN if none is, or if the model diverged."""
+def _free_error(contest: Contest) -> float:
+    """The error to be had without solving: by predicting zero, or from a control such as repeating the input."""
+    controls = [cell for cell in contest.cells.values() if cell.model.role == "control" and not learns(cell)]
+    return min([1.0, *(Point.of(cell).error for cell in controls if cell.model.base != PAPER.solver)])
+
+
+def speed_up(cell: Cell, contest: Contest) -> float:
+    """Against the fastest rung that is at least as accurate. NaN if none is, or if the model is of no use."""
     own = Point.of(cell)
-    matched = [rung.seconds for rung in rungs if rung.error <= own.error < math.inf]
-    return matched[0] / own.seconds if matched else math.nan
+    matched = [rung.seconds for rung in ladder(contest) if rung.error <= own.error]
+    return matched[0] / own.seconds if matched and own.error < _free_error(contest) else math.nan
 
 
-def break_even(cell: Cell, rungs: list[Point]) -> float:
+def break_even(cell: Cell, contest: Contest) -> float:
     """The number of solves; infinite for never, and NaN if no rung is as accurate as the model."""
-    own, gain = Point.of(cell), speed_up(cell, rungs)
-    if own.error == math.inf or gain <= 1:
+    own, gain = Point.of(cell), speed_up(cell, contest)
+    if own.error >= _free_error(contest) or gain <= 1:
         return math.inf
     outlay = float((cell.scalars("cost", "data_seconds") + cell.scalars("cost", "train_seconds")).mean())
     solves = outlay / (own.seconds * (gain - 1))

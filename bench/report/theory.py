@@ -63,6 +63,6 @@ SPECTRUM = Measure(
     "spectrum_distance",
     "Spectrum distance",
     _distances,
-    "{:.3g}".format,
+    "{:.2f}".format,
     lambda cell: diverged_share(cell, cell.case.window),
 )

@@ -71,7 +71,8 @@ class Trial:
 
     @property
     def ours(self) -> str:
-        return _spans((check.question, check.value) for check in self.checks)
+        lost = ", ".join(dict.fromkeys(c.case for c in self.checks if math.isnan(c.value) and c.doubt[0] == math.inf))
+        return _spans((check.question, check.value) for check in self.checks) + f" Diverged on {lost}." * bool(lost)
 
     @property
     def papers(self) -> str:

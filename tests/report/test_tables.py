@@ -128,6 +128,13 @@ def test_break_even_is_against_the_fastest_solver_that_is_as_accurate(tmp_path):
     assert shown == {"afno": ["3", "100"], "fno": ["0.75", "never"], "uno": ["–", "–"], "wno": ["–", "never"]}
 
 
+@pytest.mark.parametrize(("error", "persistence", "solves"), [(0.3, 0.4, "13"), (0.5, 0.4, "never"), (1.1, 2, "never")])
+def test_a_model_that_is_no_better_than_doing_nothing_never_breaks_even(tmp_path, error, persistence, solves):
+    solver = Behaviour(1e-6, 0, cost={"solve_seconds": 8.1})
+    models = {"fno": Behaviour(error, 0), "persistence": Behaviour(persistence, 0), "solver": solver}
+    assert rows(construct(tmp_path, models, study="cost"), "7")["FNO"].entries[-1].text == solves
+
+
 def test_the_theory_table_recovers_the_growth_exponent_before_saturation(tmp_path):
     models = {"afno": Behaviour(1e-4, 1), "fno": Behaviour(1e-3, 2), "uno": Behaviour(0.9, 0)}
     table = summaries.measured_theory(construct(tmp_path, models))

@@ -98,6 +98,11 @@ def test_a_diverged_rival_loses_and_two_diverged_models_decide_nothing(tmp_path)
     assert verdict(tmp_path / "b", "ablation", dict.fromkeys(["afno", *PAPER.ablations], lost)).word == "inconclusive"
 
 
+def test_our_figures_do_not_hide_a_divergence(tmp_path):
+    found = verdict(tmp_path, "growth", special={("ns", "afno"): replace(GOOD, diverges=90)})
+    assert found.trial.ours.endswith("Diverged on NS.")
+
+
 def test_a_short_rollout_cannot_stand_in_for_100_steps(tmp_path):
     results = construct(tmp_path, FIELD, [case(name, 50) for name in PAPER.pdes])
     assert judge(results, BY_KEY["long_rollout"]).word == "inconclusive"

@@ -39,8 +39,9 @@ def _draw(ax: Axes, contest: Contest, metric: str) -> None:
     others = [mean for name, mean in means.items() if contest.cells[name].model.base != PAPER.solver]
     low, high = error_limits(others or list(means.values()), 1e6 if metric == "mse" else 1e3)
     logarithmic(ax, (1, max(case.steps, 2)), (low, high), "step", LABELS[metric])
-    ticks = [10**power for power in range(7) if 2 * 10**power <= case.steps] + [case.steps]
-    ax.set_xticks(ticks, list(map(str, ticks)))
+    ticks = (1, 2, 5, 10) if case.steps <= 30 else (1, 10, 100, 1000, 10_000)
+    shown = [*(tick for tick in ticks if 1.5 * tick <= case.steps), case.steps]
+    ax.set_xticks(shown, list(map(str, shown)))
     below = []
     if case.window < case.steps:
         ax.axvspan(case.window, case.steps, color="0.95", linewidth=0, zorder=0)

@@ -28,7 +28,9 @@ def _draw(ax: Axes, model: str, encoded: Array, predicted: Array) -> None:
     across, up = zip(shown.min(0) - margin, shown.max(0) + margin, strict=True)
     ax.set(xlim=across, ylim=up, xlabel="first component", ylabel="second component")
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(4))
+        axis.set_major_locator(MaxNLocator(3))
+    for label in ax.get_yticklabels():  # small coordinates have many digits
+        label.set(rotation=90, verticalalignment="center")
 
 
 def charts(prefix: str, where: str, contests: Sequence[Contest], scale: str) -> list[Chart]:

@@ -149,10 +149,10 @@ def _capacity(sheet: Sheet) -> Table:
 
 
 def _cost(sheet: Sheet) -> Table:
-    ladders = {contest.case.name: breakeven.ladder(contest) for contest in sheet.contests}
+    by_case = {contest.case.name: contest for contest in sheet.contests}
 
-    def matched(figure: Callable[[Cell, list[breakeven.Point]], float]) -> measures.Reader:
-        return lambda cell: np.array([figure(cell, ladders[cell.case.name]) if measures.learns(cell) else math.nan])
+    def matched(figure: Callable[[Cell, Contest], float]) -> measures.Reader:
+        return lambda cell: np.array([figure(cell, by_case[cell.case.name]) if measures.learns(cell) else math.nan])
 
     def solves(value: float) -> str:
         return "never" if value == math.inf else wording.count(value)
@@ -175,7 +175,8 @@ def _cost(sheet: Sheet) -> Table:
         *[f"Timed one at a time on {', '.join(devices)}."] * bool(devices),
         f"{COST_NOTE} Memory is the peak in training. Rel.L2 is at {sheet.steps()}.",
         "Speed-up is over the fastest solver that is at least as accurate, and is left out if none is.",
-        "Break-even: the solves after which that speed-up has repaid data and training.",
+        "Break-even: the solves after which that speed-up has repaid data and training; never for a model that is no"
+        " more accurate than repeating the input or predicting zero.",
     ]
     further = [stored("cost", "solve_seconds"), at_step("diverged")]
     return sheet.table("Computational cost", shown, notes, further, costs=())

@@ -72,8 +72,8 @@ def measured_theory(results: Results) -> Table | None:
     sheet = Sheet("theory", results, MAIN, found)
     shown = [
         theory.GROWTH,
-        stored("diagnostics", "gain", "Gain", "{:.4g}".format),
-        stored("diagnostics", "latent_gain", "Latent gain", "{:.4g}".format),
+        stored("diagnostics", "gain", "Gain", "{:#.4g}".format),
+        stored("diagnostics", "latent_gain", "Latent gain", "{:#.4g}".format),
         stored("diagnostics", "reconstruction", "Reconstruction", wording.scientific),
         stored("diagnostics", "latent_spread", "Latent spread"),
         theory.SPECTRUM,
