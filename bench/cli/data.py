@@ -30,10 +30,7 @@ def _facts(recording: Recording) -> Iterator[tuple[str, str]]:
     for axis, length, dx, wraps in zip("xy", problem.lengths, problem.spacing, problem.periodic, strict=False):
         yield f"axis {axis}", f"length {length:g}, spacing {dx:g}, {'periodic' if wraps else 'not periodic'}"
     spans = {name: (np.concatenate(v).min(), np.concatenate(v).max()) for name, v in recording.params.items()}
-    told = [
-        f"{name} = {a:g}" if a == b else f"{name} from {a:g} to {b:g} (given to models)"
-        for name, (a, b) in spans.items()
-    ]
+    told = [f"{name} = {a:g}" if a == b else f"{name} from {a:g} to {b:g}" for name, (a, b) in spans.items()]
     yield "parameters", ", ".join(told) or "none"
 
 

@@ -42,11 +42,12 @@ def length(part: Part, axis: int, points: int) -> float | None:
     """The size of a box that holds the first `points` of an axis, each with one spacing of room."""
     if part.lengths:
         return float(part.lengths[axis])
+    stated = abs(part.spacings[axis] or 0) * points
     if (line := part.coordinates[axis]) is None:
-        return None
+        return stated or None
     name, stored = "xy"[axis], part.grid[axis]
     if line.shape[-1] not in (stored, stored + 1):  # one more: the edges of cells
         raise UsageError(f"{part.path} has {line.shape[-1]} values of {name} for {stored} points; check --axes")
     if (step := _step(line)) is None:
         raise UsageError(f"{part.path} has an irregular grid: the spacing of {name} goes {_spread(line)}")
-    return tidy(abs(step) * points, line)
+    return stated or tidy(abs(step) * points, line)

@@ -12,7 +12,7 @@ from bench.core.problem import Problem
 from bench.core.settings import digest
 from bench.core.trajectories import Array, Trajectories
 from bench.data import content, hdf5
-from bench.data.readers.containers import release
+from bench.data.readers.numpy_arrays import release
 from bench.data.readers.reading import Reading
 from bench.data.recording import Recording, understand
 from bench.data.source import Source

@@ -80,6 +80,8 @@ def _input_frame(prediction: Recording, truth: Recording) -> str:
         if start not in (0, 1):
             raise UsageError(f"{prediction.path} starts {start:g} frames after its input; scoring starts at 1")
         return "truth" if start else "both"
+    if frames < true_frames - 1 and (late := _late_start(prediction, truth)):
+        raise UsageError(f"{prediction.path} starts {late:g} frames after its input; scoring starts at 1")
     rows = range(min(len(truth.rows), 8))
     predicted = cropped(_read(prediction, rows, 0, min(2, frames)), truth.grid).astype(float)
     true = _read(truth, rows, 0, min(2, true_frames)).astype(float)
@@ -106,6 +108,15 @@ def _input_frame(prediction: Recording, truth: Recording) -> str:
         f"cannot tell which of {prediction.path} ({frames} frames) and {truth.path} ({true_frames}) start with the "
         f"input frame; say so with --input-frame {'|'.join(INPUT_FRAME)}"
     )
+
+
+def _late_start(prediction: Recording, truth: Recording) -> float | None:
+    """The frames that its times leave out, if they do so counted from zero and from the truth's first time alike."""
+    times, true_times = prediction.parts[0].times, truth.parts[0].times
+    if times is None or true_times is None or not truth.stated_dt:
+        return None
+    starts = [round(float(times.flat[0] - origin) / truth.stated_dt, 2) for origin in (true_times.flat[0], 0)]
+    return None if {0, 1} & set(starts) else next((start for start in starts if start > 0), None)
 
 
 def _start(recording: Recording) -> float | None:

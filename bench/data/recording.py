@@ -11,7 +11,8 @@ from bench.core.errors import UsageError
 from bench.core.problem import Problem
 from bench.core.trajectories import Array
 from bench.data import boundaries, content, coordinates
-from bench.data.readers.files import SPLIT_WORD, find_files, read_file
+from bench.data.readers.files import find_files, read_files
+from bench.data.readers.names import without_split
 from bench.data.readers.parts import Part
 from bench.data.readers.reading import Reading
 
@@ -25,7 +26,7 @@ class Recording:
     def __init__(self, path: Path, files: Sequence[Path], reading: Reading, usual: Sequence[str]) -> None:
         self.path, self.files, self.reading = path, files, reading
         root = path if path.is_dir() else path.parent
-        self.parts = [part for file in files for part in read_file(file, root, reading, usual)]
+        self.parts = read_files(files, root, reading, usual)
         self.rows = [(number, row) for number, part in enumerate(self.parts) for row in range(part.count)]
         self.notes = [f"not used: {', '.join(self.parts[0].unused)}"] * bool(self.parts[0].unused)
         self._check_shapes()
@@ -54,8 +55,7 @@ class Recording:
     @property
     def name(self) -> str:
         stem = self.path.resolve().name if self.path.is_dir() else self.path.stem
-        bare = SPLIT_WORD.sub("/", stem).replace("_/", "").replace("-/", "").replace("/", "").strip("_- ")
-        return bare or stem
+        return without_split(stem) or stem
 
     def problem(self) -> Problem:
         """On the file's own grid, and without parameters."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.core.errors import UsageError
 from bench.data import content
-from bench.data.readers.containers import release
+from bench.data.readers.numpy_arrays import release
 from bench.data.readers.parts import steady
 from bench.data.recording import Recording
 

@@ -32,10 +32,12 @@ def divide(recording: Recording, tuning: bool = False) -> tuple[dict[Split, Shar
     """The splits, and the rule that made them. Validation data leaves the training split only while `tuning`."""
     parts, shares = recording.parts, {}
     labels = {part.split for part in parts}
+    if parts[0].test_share and labels <= {None, "train"}:  # PDEBench ends the names of some whole sets in _Train
+        labels = {None}
+    if None in labels and labels & {"train", "test"}:
+        stray = next(part.path for part in parts if part.split is None)
+        raise UsageError(f"{stray} belongs to no split, unlike the other files; name it train, valid or test")
     if "train" in labels and len(labels) > 1:
-        if None in labels:
-            stray = next(part.path for part in parts if part.split is None)
-            raise UsageError(f"{stray} belongs to no split, unlike the other files; name it train, valid or test")
         for split in filter(None, labels):
             shares[split] = _whole(recording, [row for row in recording.rows if parts[row[0]].split == split])
         rule = "the data's own"

@@ -59,6 +59,8 @@ def recorded(name: str, case: Case, scale_name: str, overrides: Overrides, score
 
     used = [f"train on {_taken(train, whole['train'])}", f"{scored} on {_taken(test, whole[scored])}"]
     notes = [f"split: {rule}", "; ".join([*used, _thinned(recording.grid, grid)]), *recording.notes]
+    if problem.params:
+        notes.append(f"models are given {', '.join(parameter.name for parameter in problem.params)}")
     longest = {split: max(recording.parts[number].frames for number, _ in s.rows) for split, s in whole.items()}
     if len(recording.rows) > 1 and any(longest[split] > len(share.frames) for split, share in whole.items()):
         notes.append("trajectories differ in length, so those of a split all end with its shortest")
@@ -73,10 +75,9 @@ def coarser(points: int, most: int) -> int:
 
 
 def _parameters(recording: Recording, train: Share) -> tuple[Parameter, ...]:
-    """Those that vary. A constant tells a model nothing, and its raw size could swamp the other inputs."""
-    names = [name for name, values in recording.params.items() if np.ptp(np.concatenate(values)) > 0]
-    described = describe_parameters(names, recording.values(names, train.rows), recording.values(names, recording.rows))
-    return tuple(p if p.varies else p.replace(shift=p.value, scale=abs(p.value) or 1.0) for p in described)
+    """Those that vary in training. A model learns nothing from another, and a new value of it is only noise."""
+    names = [name for name in recording.params if np.ptp(recording.values([name], train.rows)) > 0]
+    return describe_parameters(names, recording.values(names, train.rows), recording.values(names, recording.rows))
 
 
 def _taken(share: Share, whole: Share) -> str:

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from own_data import everything, material, opened, telling, values, write_apebench, write_h5, write_mat73, write_well
 from scipy.io import savemat
 
-from bench.data.readers import containers, parts
+from bench.data.readers import numpy_arrays, parts
 
 GRID = (12, 6)
 WRITERS = {
@@ -40,7 +40,7 @@ def assert_splits(path, train, test, **reading):
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_any_array_in_any_order(tmp_path, monkeypatch, suffix, axes):
     monkeypatch.setattr(parts, "PIECE", 1500)  # so that blocks and slabs have seams
-    monkeypatch.setattr(containers, "MAPPED_SPAN", 20_000)
+    monkeypatch.setattr(numpy_arrays, "MAPPED_SPAN", 20_000)
     u, path = telling(c=2, grid=GRID), tmp_path / f"a.{suffix}"
     WRITERS[suffix](path, np.einsum(f"ntcxy->{axes}", u))
     assert assert_splits(path, u[:8], u[8:], axes=axes).periodic == (False, False)

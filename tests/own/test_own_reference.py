@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from own_data import everything, material, opened, values
 from scipy.io import loadmat
 
-from bench.data.readers.containers import open_container
+from bench.data.readers.opening import open_container
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import torch
 from own_data import telling, waves, write_h5, write_mat73, write_well
 from scipy.io import savemat
 
-from bench.data.readers import containers
+from bench.data.readers import numpy_arrays
 
 U, T, X = waves(t=20, points=64), 0.1 * np.arange(20), np.arange(64) / 64
 
@@ -94,7 +94,7 @@ def test_nothing_is_unpickled(cli):
 
 
 def test_formats_that_load_whole_have_a_limit(cli, monkeypatch):
-    monkeypatch.setattr(containers, "WHOLE_LIMIT", U.nbytes - 1)
+    monkeypatch.setattr(numpy_arrays, "WHOLE_LIMIT", U.nbytes - 1)
     np.savez_compressed("a.npz", u=U)
     savemat("a.mat", {"u": U}, do_compression=True)
     assert cli("run --axes ntx --data a.npz").refused("unzip")

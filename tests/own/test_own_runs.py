@@ -167,9 +167,9 @@ def test_reading_does_not_keep_the_file_in_memory(tmp_path, order):
         import re, sys
         from own_data import material, values
         from bench.data import content
-        from bench.data.readers import containers, parts
+        from bench.data.readers import numpy_arrays, parts
         def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
-        containers.MAPPED_SPAN, parts.PIECE, content.CLOCK_TICK, before = 1 << 23, 1 << 20, 0, peak()
+        numpy_arrays.MAPPED_SPAN, parts.PIECE, content.CLOCK_TICK, before = 1 << 23, 1 << 20, 0, peak()
         values(material(sys.argv[1], {"train": 8}, axes="ntx").train)
         print(peak() - before)
     """

@@ -1,37 +1,32 @@
 """From a path to its files, and from a file to the reader that knows it."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import UsageError, choose
 from bench.core.trajectories import Split
 from bench.data.readers import apebench, fno, neuraloperator, own, pdebench, plain, well
-from bench.data.readers.containers import SUFFIXES, Container, blamed_on, kind_of, open_container
+from bench.data.readers.containers import Container, blamed_on
+from bench.data.readers.names import SPLIT_WORD, natural, split_named, splits_of
+from bench.data.readers.opening import SUFFIXES, kind_of, open_container
 from bench.data.readers.parts import Part
 from bench.data.readers.reading import Reading
 
 READERS: list[Callable[[Container], list[Part] | None]] = [
     reader.read for reader in (own, well, pdebench, fno, neuraloperator, apebench)
 ]
-SPLIT_WORD = re.compile(r"(?<![a-z])(train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?)(?![a-z])", re.IGNORECASE)
-_SPLITS: dict[str, Split] = {"tr": "train", "va": "valid", "te": "test"}
-
-
-def split_named(text: str) -> Split | None:
-    words = SPLIT_WORD.findall(text)
-    return _SPLITS[words[-1][:2].lower()] if words else None
 
 
 def find_files(path: Path, with_siblings: bool = False) -> list[Path]:
     """The data files in a folder, or the file. A training file's siblings are named alike but for the split."""
     if path.is_dir():
-        visible = (file for file in path.rglob("*") if not any(p.startswith(".") for p in file.relative_to(path).parts))
-        files = [file for file in visible if file.is_file() and (file.suffix.lower() in SUFFIXES or kind_of(file))]
+        files = [file for file in _walk(path) if file.suffix.lower() in SUFFIXES or kind_of(file)]
         if not files:
             raise UsageError(f"the folder {path} holds no HDF5, .mat, .npy, .npz or .pt file")
-        return sorted(files, key=_natural)
+        # A link such as `latest` must not put one run into two splits.
+        distinct = {file.resolve(): file for file in sorted(files, reverse=True)}
+        return sorted(distinct.values(), key=lambda file: natural(file.as_posix()))
     if not path.is_file():
         raise UsageError(f"there is no file or folder {path}")
     if not with_siblings or split_named(path.name) != "train":
@@ -41,9 +36,19 @@ def find_files(path: Path, with_siblings: bool = False) -> list[Path]:
     return [path, *(file for file in others if split_named(file.name) != "train" and file.is_file())]
 
 
-def _natural(path: Path) -> list[str]:
-    """Puts run2 before run10."""
-    return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", path.as_posix())]
+def _walk(folder: Path) -> Iterator[Path]:
+    """Not hidden files, nor a folder of results, which `bench run --data .` leaves among the data."""
+    for item in folder.iterdir():
+        if item.name.startswith(".") or item.name == "lost+found":
+            continue
+        if item.is_file():
+            yield item
+        elif item.is_dir() and not _leads_back(item) and not all((item / n).is_dir() for n in ("runs", "studies")):
+            yield from _walk(item)
+
+
+def _leads_back(folder: Path) -> bool:
+    return folder.is_symlink() and any(folder.samefile(parent) for parent in folder.parents)
 
 
 def _known_layout(file: Container, reading: Reading) -> list[Part] | None:
@@ -62,12 +67,16 @@ def _known_layout(file: Container, reading: Reading) -> list[Part] | None:
     return [_narrowed(part, file, reading.key) for part in parts]
 
 
-def read_file(path: Path, root: Path, reading: Reading, usual: Sequence[str] = ()) -> list[Part]:
+def read_files(files: Sequence[Path], root: Path, reading: Reading, usual: Sequence[str]) -> list[Part]:
+    named = zip(files, splits_of([file.relative_to(root) for file in files]), strict=True)
+    return [part for file, split in named for part in _read_file(file, split, reading, usual)]
+
+
+def _read_file(path: Path, named: Split | None, reading: Reading, usual: Sequence[str]) -> list[Part]:
     file = open_container(path)
     with blamed_on(path):
         parts = _known_layout(file, reading) or plain.read(file, reading, usual)
-    named = split_named(path.relative_to(root).as_posix())
-    return [part if part.split or part.test_share else replace(part, split=named) for part in parts]
+    return [part if part.split else replace(part, split=named) for part in parts]
 
 
 def _narrowed(part: Part, file: Container, keys: Sequence[str]) -> Part:

@@ -81,6 +81,7 @@ class Part:
     times: Array | None = None
     dt: float | None = None
     coordinates: Sequence[Array | None] = (None, None)
+    spacings: Sequence[float | None] = (None, None)
     lengths: Sequence[float] = ()
     periodic: Sequence[bool | None] = (None, None)
     may_repeat_end: bool = True  # false where the format rules out a repeated periodic end point
