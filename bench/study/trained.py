@@ -36,7 +36,8 @@ def find_weights(model: str, case: str | None, seed: int, folder: Path) -> Path:
     """The weights of `model` on `case` in what was last run. The case may be left out if there is only one."""
     found = studies(Results([folder]))
     cells = {place: cell for study in found for place, cell in study.cells.items() if cell.results}
-    model = choose("trained model", MODELS.get(model).name if ":" in model else model, {name for _, name in cells})
+    own = MODELS.get(model) if ":" in model else None
+    model = choose("trained model", own.name if own else model, {name for _, name in cells})
     cases = sorted(name for name, trained in cells if trained == model)
     if case is None and len(cases) > 1:
         raise UsageError(f"{model} was trained on {', '.join(cases)}; name one as the PDE")
@@ -49,5 +50,10 @@ def find_weights(model: str, case: str | None, seed: int, folder: Path) -> Path:
     if (path := Entry(default_cache() / "weights" / entry).find(weights.FILE)) is None:
         raise UsageError(
             f"the weights of {model} on {case} are not in the cache; run it again with a new --results folder"
+        )
+    if own and cell.results[seed].settings["version"] != own.version:
+        raise UsageError(
+            f"the code of {model} has changed since it was trained on {case}; run it again, or use the old weights "
+            f"with the new code by giving --weights {path}"
         )
     return path

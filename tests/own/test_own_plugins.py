@@ -162,3 +162,15 @@ def test_entry_points(cli, tmp_path, monkeypatch):
 def test_a_bad_model_is_refused(cli, text, reference, cause):
     Path("net.py").write_text(text)
     assert cli(RUN, "--pde burgers --model", reference).refused(cause)
+
+
+def test_old_weights_meet_edited_code_only_on_request(cli):
+    source = SCALED.replace("from {helper} import FACTOR", "FACTOR = 0.5")
+    Path("edited.py").write_text(source)
+    np.save("a.npy", waves())
+    assert cli(RUN, "--data a.npy --axes ntx --model edited.py:Scaled").code == 0
+    predict = "predict a.npy --axes ntx --steps 2 --model edited.py:Scaled"
+    assert cli(predict).code == 0
+    Path("edited.py").write_text(source.replace("0.5", "0.25"))
+    assert (reply := cli(predict)).refused("has changed")
+    assert cli(predict, ["--weights", reply.err.partition("--weights ")[2].strip()]).code == 0
