@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 import torch
@@ -33,14 +34,17 @@ _TOLERANCE = {torch.float64: 1e-7, torch.float32: 2e-5}
 
 
 def _per_axis(name: str, value: T | Sequence[T], dims: int) -> tuple[T, ...]:
-    values = tuple(value) if isinstance(value, Sequence) else (value,) * dims
+    values = tuple(value) if isinstance(value, list | tuple) else (value,) * dims
     if len(values) != dims:
         raise UsageError(f"{name} needs one value, or one for each of the {dims} axes")
     return values
 
 
 def _listed(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
+    listed = list(names) if isinstance(names, list | tuple) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise UsageError("name models and PDEs by strings, such as 'file.py:Name', so that workers can load them")
+    return cast(list[str], listed)
 
 
 def solve(pde: str, u0: Tensor, frames: int, **values: Any) -> Tensor:
@@ -55,8 +59,10 @@ def solve(pde: str, u0: Tensor, frames: int, **values: Any) -> Tensor:
         raise UsageError(f"u0 of {chosen.name} must be shaped ({expected}), not {tuple(u0.shape)}")
     if u0.dtype not in _TOLERANCE or not u0.isfinite().all():
         raise UsageError(f"u0 must hold finite float32 or float64 values; it is {u0.dtype}")
-    if not isinstance(frames, int) or frames < 0:
+    if not isinstance(frames, Integral) or frames < 0:
         raise UsageError(f"frames must be a whole number from 0 up, not {frames!r}")
+    if unused := values.keys() & {"points", "warm_up", "train_steps", "test_steps"}:
+        raise UsageError(f"{min(unused)} shapes a data set; solve runs from u0, on its grid")
     solver = Solver(chosen, tuple(u0.shape[2:]), u0.dtype, u0.device)
     tolerance = None if "substeps" in values else _TOLERANCE[u0.dtype]
     group = fields_per_pass(u0.shape[2:], u0.device, cpu_points=131072 // u0.element_size())
@@ -85,7 +91,7 @@ def build_model(
     Give `channels` and `grid`, or a `pde`, whose protocol then supplies the rest. `params` names the physical
     parameters that the model is conditioned on, with their default values.
     """
-    plugin, params = MODELS.get(name), params or {}
+    plugin, params = MODELS.get(*_listed(name)), params or {}
     known: dict[str, Any] = {"dt": 1.0}
     if pde is not None:
         given = {key: value for key, value in {"dt": dt, "length": length}.items() if value is not None}
@@ -98,6 +104,10 @@ def build_model(
     if not isinstance(known.get("grid"), Sequence) or "channels" not in known:
         raise UsageError("build_model needs channels= and grid=(points, ...), or pde=")
     dims = len(known["grid"])
+    if pde is not None and (known["channels"], dims) != (len((cls := PDES.get(pde).cls).channels), cls.dims):
+        raise UsageError(f"{pde} has {len(cls.channels)} channels and {cls.dims} axes")
+    if not isinstance(params, Mapping):
+        raise UsageError("params gives each parameter a default value, as in {'nu': 0.01}")
     if length is not None or pde is None:
         known["lengths"] = _per_axis("length", 1.0 if length is None else length, dims)
     if params:
@@ -128,8 +138,9 @@ def score(
     if prediction.is_complex() or truth.is_complex():
         raise UsageError("give a complex field as two channels, real and imaginary")
     grid, steps = tuple(truth.shape[3:]), truth.shape[1]
-    spacing = [size / points for size, points in zip(_per_axis("length", length, len(grid)), grid, strict=True)]
-    scorer = Scorer(grid, Geometry(spacing, _per_axis("periodic", periodic, len(grid))), steps, prediction.device)
+    box = {"lengths": _per_axis("length", length, len(grid)), "periodic": _per_axis("periodic", periodic, len(grid))}
+    problem = Problem.parse(box | {"channels": truth.shape[2], "grid": grid, "dt": 1}, "score")
+    scorer = Scorer(grid, Geometry(problem.spacing, problem.periodic), steps, prediction.device)
     group = scorer.frames_per_block(steps)
     for predicted, true in zip(prediction.split(group), truth.split(group), strict=True):
         if not true.isfinite().all():

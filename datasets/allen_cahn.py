@@ -14,6 +14,7 @@ from .weak import weaken
 class AllenCahn(PDE):
     name = "allen-cahn"
     label = "1D-AC"
+    version = 1
     conditioning = ("epsilon", "gamma")
 
     epsilon: NonNegativeFloat = 1e-4
@@ -40,6 +41,7 @@ class WeakAllenCahn(AllenCahn):
 
     name = "allen-cahn-weak"
     label = "1D-AC (weak)"
+    version = 1
 
     def initial(self, grid: FourierGrid, rng: Generator) -> Tensor:
         return weaken(super().initial(grid, rng))

@@ -22,6 +22,7 @@ def advection(grid: FourierGrid) -> Term:
 class Burgers(PDE):
     name = "burgers"
     label = "1D-Burgers"
+    version = 1
     conserved = (0,)
     conditioning = ("nu",)
 
@@ -47,6 +48,7 @@ class WeakBurgers(Burgers):
 
     name = "burgers-weak"
     label = "1D-Burgers (weak)"
+    version = 1
 
     def initial(self, grid: FourierGrid, rng: Generator) -> Tensor:
         return weaken(super().initial(grid, rng))

@@ -14,6 +14,7 @@ from bench.numerics.random_fields import random_series
 class GinzburgLandau(PDE):
     name = "cgl"
     label = "2D-CGL"
+    version = 1
     dims = 2
     channels = ("re", "im")
     complex_field = True

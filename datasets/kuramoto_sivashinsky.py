@@ -14,6 +14,7 @@ from .burgers import advection
 class KuramotoSivashinsky(PDE):
     name = "ks"
     label = "1D-KS"
+    version = 1
     conserved = (0,)
 
     length: PositiveFloat = 64.0

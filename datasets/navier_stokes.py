@@ -20,6 +20,7 @@ from bench.numerics.random_fields import random_series
 class NavierStokes(PDE):
     name = "ns"
     label = "2D-NS"
+    version = 1
     dims = 2
     channels = ("vorticity",)
     forced = True

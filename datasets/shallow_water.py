@@ -14,6 +14,7 @@ from bench.numerics.grid import FourierGrid
 class ShallowWater(PDE):
     name = "swe"
     label = "2D-SWE"
+    version = 1
     dims = 2
     channels = ("h", "u", "v")
     conserved = (0,)

@@ -61,6 +61,7 @@ def _convolutional_branch(inputs: int, grid: tuple[int, ...], filters: int, widt
 class DeepONet(Model):
     name = "deeponet"
     label = "DeepONet"
+    version = 1
     role = "paper"
     presets = {"smoke": {"width": 16, "basis": 16, "filters": 4}, "quick": {"filters": 16}}
 

@@ -39,6 +39,7 @@ def fourier_network(
 class FNO(Model):
     name = "fno"
     label = "FNO"
+    version = 1
     role: ClassVar[Role] = "paper"
     presets = {
         "2d": {"width": 20, "modes": 12},

@@ -19,6 +19,7 @@ def _activate_once(blocks: Any, arguments: tuple[Tensor, int], hidden: Tensor) -
 class StockFNO(Model):
     name = "fno-neuralop"
     label = "FNO (neuraloperator)"
+    version = 1
     presets = FNO.presets
     Options = FNOOptions
 

@@ -9,6 +9,7 @@ from .fno import FNO
 class ResidualFNO(FNO):
     name = "fno-residual"
     label = "FNO-residual"
+    version = 1
     role = "control"
 
     def advance(self, state: Tensor, params: Tensor) -> Tensor:

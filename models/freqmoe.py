@@ -89,6 +89,7 @@ class Experts(SpectralLayer):
 class FreqMoE(Model):
     name = "freqmoe"
     label = "FreqMoE"
+    version = 1
     role = "paper"
     presets = {
         "smoke": {"width": 8, "layers": 2, "modes": 4, "band": 2},
@@ -113,4 +114,5 @@ class FreqMoE(Model):
         advance = partial(self.advance, routing=routing) if batch.stage else self.dense
         error = nn.functional.mse_loss(pushforward(advance, batch.frames[:, 0], batch), batch.target)
         openness = sum(gates.mean((1, 2)).sum() for gates in routing.gates[-self.options.layers :])
-        return error + self.options.sparsity * openness
+        # In units of persistence's error: at its printed weight alone, the penalty swamps the small error of one frame.
+        return error + self.options.sparsity * self.problem.pace**2 * openness

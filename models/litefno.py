@@ -53,6 +53,7 @@ class LiteFNO(Model):
 
     name = "litefno"
     label = "LiteFNO"
+    version = 1
     role = "paper"
     presets = {
         "2d": {"modes": 12},

@@ -53,11 +53,12 @@ class Mixer(nn.Module):
 class MNO(Model):
     name = "mno"
     label = "MNO"
+    version = 1
     role = "paper"
     positional = True
     presets = {
         "smoke": {"width": 4, "layers": 1, "heads": 2, "state": 4, "head_width": 8, "modes": 4},
-        "quick": {"width": 16, "layers": 2, "heads": 1, "state": 8},
+        "quick": {"width": 16, "layers": 2, "heads": 4, "state": 8},
         "quick-2d": {"width": 8, "layers": 1, "head_width": 16},
     }
 

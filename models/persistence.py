@@ -8,6 +8,7 @@ from bench.core.model import Model
 class Persistence(Model):
     name = "persistence"
     label = "Persistence"
+    version = 1
     role = "control"
     learns = False
 

@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from bench.core.objectives import Batch, pushforward
+from bench.core.objectives import Batch, pushed
 from bench.core.problem import Problem
 from bench.core.solver import Solver
 from bench.layers.physics import Physics
@@ -25,6 +25,10 @@ def _rule(solver: Solver, intervals: int) -> list[Tensor]:
     return [weight.to(solver.grid.dtype.to_complex()) for weight in weights]
 
 
+def _size(spectrum: Tensor) -> Tensor:
+    return torch.view_as_real(spectrum).flatten(1).norm(dim=1)
+
+
 def residual(solver: Solver, before: Tensor, after: Tensor) -> Tensor:
     """r = v − e^z w − h [(φ1 − φ2)(z) N(w) + φ2(z) N(v)], z = hL: the exponential trapezoidal rule, in field units.
 
@@ -34,21 +38,24 @@ def residual(solver: Solver, before: Tensor, after: Tensor) -> Tensor:
     intervals = math.ceil(solver.pde.substeps / 2)
     carry, early, late = _rule(solver, intervals)
     with torch.no_grad():
-        start = solver.encode(before)
+        start = first = solver.encode(before)
         if intervals > 1:
             start = solver.integrator(intervals).advance(start, intervals - 1)
         known = carry * start + early * solver.nonlinear(start)
+        carried = (_size(known) <= 10 * _size(first)).view(-1, *[1] * (known.dim() - 1))
     end = solver.encode(after)
-    return solver.decode(end - known - late * solver.nonlinear(end))
+    # Early in training a model can make a state that the solver cannot carry. That sample has no residual.
+    return solver.decode(torch.where(carried, end - known - late * solver.nonlinear(end), 0))
 
 
 class PINOOptions(FNOOptions):
-    physics: NonNegativeFloat = 0.1  # the residual's weight; the authors' Navier–Stokes models have 1 to 10 on data
+    physics: NonNegativeFloat = 1.0  # the residual's weight beside the data's
 
 
 class PINO(FNO):
     name = "pino"
     label = "PINO"
+    version = 1
     Options = PINOOptions
 
     def __init__(self, problem: Problem, options: PINOOptions) -> None:
@@ -56,11 +63,10 @@ class PINO(FNO):
         self.physics = Physics(problem, problem.grid)
 
     def loss(self, batch: Batch) -> Tensor:
-        prediction = pushforward(self.advance, batch.frames[:, 0], batch)
-        # The residual starts from the true frame, so that it pulls a pushed-forward state the way the data does.
-        pair = [
-            self.scaling.restore(field, batch.frames.dtype) for field in (batch.frames[:, batch.unroll], prediction)
-        ]
+        # The residual needs no label, so it also holds the model to the equation on its own pushed-forward states.
+        state = pushed(self.advance, batch.frames[:, 0], batch)
+        prediction = self.advance(state, batch.params)
+        pair = [self.scaling.restore(field, batch.frames.dtype) for field in (state, prediction)]
         if any(parameter.varies for parameter in self.problem.params):
             defect = self.physics.apply(residual, batch.params, *pair)
         else:

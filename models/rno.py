@@ -62,6 +62,7 @@ class RNOOptions(FNOOptions):
 class RNO(Model):
     name = "rno"
     label = "RNO"
+    version = 1
     role = "paper"
     presets = {
         "smoke": {"width": 4, "layers": 1, "levels": 2, "modes": 4},

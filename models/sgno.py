@@ -90,6 +90,7 @@ class Generator(nn.Module):
 class SGNO(Model):
     name = "sgno"
     label = "SGNO"
+    version = 1
     presets = {
         "2d": {"width": 5, "modes": 10, "layers": 9},
         "smoke": {"width": 4, "modes": 4, "layers": 2, "head": 16},

@@ -15,12 +15,13 @@ from bench.numerics.resample import resample
 class ClassicalSolver(Model):
     name = "solver"
     label = "Solver"
+    version = 1
     role = "control"
     learns = False
 
     class Options(Settings):
         coarsen: PositiveInt = 1  # divides the points of each axis
-        stretch: PositiveFloat = 1.0  # multiplies the time step that made the data
+        stretch: PositiveFloat = 1.0  # divides the steps a frame that made the data, down to one
 
     def __init__(self, problem: Problem, options: Options) -> None:
         super().__init__(problem, options)

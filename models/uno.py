@@ -75,6 +75,7 @@ class _Link(nn.Module):
 class UNO(Model):
     name = "uno"
     label = "U-NO"
+    version = 1
     role = "paper"
     presets = {
         "2d": {"modes": 22},

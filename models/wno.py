@@ -65,6 +65,7 @@ class WaveletConv(nn.Module):
 class WNO(Model):
     name = "wno"
     label = "WNO"
+    version = 1
     role = "paper"
     presets = {
         "2d": {"width": 30},

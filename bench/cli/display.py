@@ -99,4 +99,4 @@ def summary(study: Study) -> None:
 def failures(causes: Mapping[str, str]) -> None:
     for title, cause in list(causes.items())[:20]:
         note(f"failed: {title}: {cause}")
-    note(f"{len(causes)} failed. The same command tries them again.")
+    note(f"{len(causes)} failed. Once the cause is gone, the same command does only those.")

@@ -15,8 +15,8 @@ from bench.core.errors import UsageError, choose
 _ONE_AT_A_TIME = threading.RLock()  # torch's random state and thread count belong to the whole process
 
 
-def pick_device(name: str) -> torch.device:
-    name = choose("device", name, ["auto", "cpu", "cuda"])
+def pick_device(name: str | torch.device) -> torch.device:
+    name = choose("device", str(name).removesuffix(":0"), ["auto", "cpu", "cuda"])
     if name == "cuda" and not torch.cuda.is_available():
         raise UsageError("--device cuda: torch finds no GPU on this machine; use --device cpu")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

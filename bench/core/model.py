@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from bench.core import rollout
-from bench.core.errors import NotApplicable
+from bench.core.errors import NotApplicable, UsageError
 from bench.core.objectives import Batch, pushforward
 from bench.core.problem import Problem
 from bench.core.scaling import Scaling
@@ -24,7 +24,7 @@ class Model(nn.Module):
 
     name: ClassVar[str]
     label: ClassVar[str]  # in tables; the name if not given
-    version: ClassVar[int] = 1  # raise it when the numbers change, so that cached weights are not reused
+    version: ClassVar[int]  # raise it when the numbers change; without it, any edit invalidates cached runs
     role: ClassVar[Role] = "extra"  # variants run only where they are named
     learns: ClassVar[bool] = True
     latent: ClassVar[bool] = False  # the state is a learned code of the field
@@ -82,6 +82,8 @@ class Model(nn.Module):
 
     def forward(self, field: Tensor, params: rollout.Params = None) -> Tensor:
         """The next frame, in physical units and with gradient."""
+        if not isinstance(field, Tensor) or field.shape[1:] != (self.problem.channels, *self.problem.grid):
+            raise UsageError("a model takes a tensor (batch, channel, *grid) on its own grid; `rollout` takes any")
         values = rollout.parameters(self, params, len(field))
         state = self.advance(self.encode(self.scaling.normalise(field), values), values)
         return self.scaling.restore(self.decode(state))

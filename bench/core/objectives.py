@@ -24,11 +24,17 @@ class Batch:
 
 
 def pushforward(advance: Advance, state: Tensor, batch: Batch) -> Tensor:
-    """Advance `batch.unroll` times without gradient, then once with it (Brandstetter et al. 2022)."""
-    with torch.no_grad(), parametrize.cached():
+    """Advance `batch.unroll` times without gradient, then once with it."""
+    return advance(pushed(advance, state, batch), batch.params)
+
+
+@torch.no_grad()
+def pushed(advance: Advance, state: Tensor, batch: Batch) -> Tensor:
+    """The input of pushforward's last step."""
+    with parametrize.cached():
         for _ in range(batch.unroll):
             state = advance(state, batch.params)
-    return advance(state, batch.params)
+    return state
 
 
 def unrolled_error(advance: Advance, batch: Batch) -> Tensor:

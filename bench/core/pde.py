@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import Annotated, ClassVar
 
+import torch
 from numpy.random import Generator
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -20,7 +21,7 @@ class PDE(Settings):
 
     name: ClassVar[str]
     label: ClassVar[str]  # in tables; the name if not given
-    version: ClassVar[int] = 1  # raise it when the data changes, so that cached data is not reused
+    version: ClassVar[int]  # raise it when the data changes; without it, any edit invalidates cached data
     dims: ClassVar[int] = 1
     channels: ClassVar[tuple[str, ...]] = ("u",)
     complex_field: ClassVar[bool] = False  # the two channels are one field's real and imaginary parts
@@ -41,9 +42,9 @@ class PDE(Settings):
     def linear(self, grid: FourierGrid) -> Tensor:
         """The symbol of L, broadcastable to a spectrum (channel, *modes)."""
 
-    @abstractmethod
     def nonlinear(self, grid: FourierGrid) -> Term:
         """N, as a function from a spectrum (batch, channel, *modes) to a new one. The solver dealiases it."""
+        return torch.zeros_like
 
     @abstractmethod
     def initial(self, grid: FourierGrid, rng: Generator) -> Tensor:

@@ -51,7 +51,7 @@ class Registry(Generic[T]):
         for module in pkgutil.walk_packages(folder.__path__, f"{self.package}."):
             for _, cls in inspect.getmembers(importlib.import_module(module.name), inspect.isclass):
                 if "name" in vars(cls) and self._convert(cls) is cls:
-                    found[cls.name] = Plugin(cls, cls.name, cls.name, str(cls.version))
+                    found[cls.name] = Plugin(cls, cls.name, cls.name, _version(cls))
         return dict(sorted(found.items()))
 
     @cached_property
@@ -89,9 +89,19 @@ class Registry(Generic[T]):
             cls.name = alias or vars(cls).get("name", attribute)
             if cls.name in self.built_in and self.built_in[cls.name].cls is not cls:
                 raise UsageError(f"{reference} has the name of the built-in {self.kind} {cls.name!r}; rename it")
-            version = "-".join([str(cls.version), *_fingerprints(module, sys.modules[source.__module__])])
+            version = "-".join([_declared(cls), *_fingerprints(module, sys.modules[source.__module__])])
             self._outside[source, reference] = Plugin(cls, cls.name, alias or f"{place}:{attribute}", version)
         return self._outside[source, reference]
+
+
+def _declared(cls: type) -> str:
+    """The versions of a class and of those that it builds on."""
+    return ".".join(str(vars(part)["version"]) for part in cls.__mro__ if "version" in vars(part))
+
+
+def _version(cls: type) -> str:
+    """A class that declares no version is still being written, and every edit counts as a new one."""
+    return "-".join([_declared(cls), *([] if "version" in vars(cls) else _fingerprints(sys.modules[cls.__module__]))])
 
 
 def _fingerprints(*modules: ModuleType) -> list[str]:

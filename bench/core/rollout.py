@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
+from numbers import Integral
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -26,7 +27,7 @@ _GRAPHS: WeakKeyDictionary[Model, graphs.Graphs] = WeakKeyDictionary()
 
 def fields_per_pass(grid: Sequence[int], device: torch.device, cpu_points: int = 8192) -> int:
     """How many fields to treat at once: what stays in a CPU's cache, or what keeps a GPU busy."""
-    points = cpu_points * torch.get_num_threads() if device.type == "cpu" else 1 << 20
+    points = cpu_points * torch.get_num_threads() if device.type == "cpu" else 1 << 18
     return max(1, points // math.prod(grid))
 
 
@@ -78,10 +79,10 @@ def stream(model: Model, start: Tensor, params: Tensor, positions: Sequence[floa
 
 def _positions(steps: int | None, times: Sequence[float] | None, dt: float) -> Sequence[float]:
     if times is None:
-        if steps is None or steps < 1:
-            raise UsageError(f"steps must be at least 1, not {steps}")
+        if not isinstance(steps, Integral) or steps < 1:
+            raise UsageError(f"steps must be a whole number, at least 1, not {steps!r}")
         return range(1, steps + 1)
-    positions = [float(time) / dt for time in times]
+    positions = [float(time) / dt for time in torch.as_tensor(times, dtype=torch.float64).flatten()]
     if steps is not None:
         raise UsageError("give steps or times, not both")
     if not positions or positions != sorted(positions) or not all(0 <= p < math.inf for p in positions):
@@ -95,6 +96,8 @@ def predict(model: Model, u0: Tensor, steps: int | None, times: Sequence[float] 
     if u0.dim() != 2 + problem.dims or u0.shape[1] != problem.channels or not u0.numel():
         axes = ", ".join("xy"[: problem.dims])
         raise UsageError(f"u0 must be shaped (batch, {problem.channels}, {axes}), not {tuple(u0.shape)}")
+    if u0.is_complex():
+        raise UsageError("give a complex field as two channels, real and imaginary")
     positions, params = _positions(steps, times, problem.dt), parameters(model, given, len(u0))
     start = u0.to(like.device, torch.promote_types(u0.dtype, like.dtype))
     start = resample(start, problem.grid, problem.periodic)

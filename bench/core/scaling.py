@@ -21,10 +21,12 @@ class Scaling(nn.Module):
         self.params = problem.params
         ones = (1.0,) * problem.channels
         statistics = problem.statistics or Statistics(mean=(0.0,) * problem.channels, std=ones, increment=ones)
+        # Saved with the weights, so that those refuse to load into a model that lacks their normalisation.
+        fitted = problem.statistics is not None
         for name, values in statistics:
             # float32 could not tell a mean of 1e6 from the data around it
             dtype = torch.get_default_dtype() if name == "increment" else torch.float64
-            self.register_buffer(name, torch.tensor(values, dtype=dtype).view(-1, *[1] * problem.dims), False)
+            self.register_buffer(name, torch.tensor(values, dtype=dtype).view(-1, *[1] * problem.dims), fitted)
         axes = [torch.arange(points) / points for points in problem.grid]
         self.register_buffer("position", coordinates(torch.meshgrid(axes, indexing="ij"), problem.periodic), False)
 

@@ -37,7 +37,7 @@ class Meter(TorchDispatchMode):
         operation = func.overloadpacket
         if operation in flop_registry:
             self.flops += flop_registry[operation](*args, **(kwargs or {}), out_val=out) * (
-                4 if out.is_complex() else 1
+                4 if args[0].is_complex() else 1
             )
         elif operation is torch.ops.mkldnn._linear_pointwise:
             self.flops += 2 * out.numel() * args[0].shape[-1]

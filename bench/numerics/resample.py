@@ -16,10 +16,7 @@ def resample(field: Tensor, shape: Sequence[int], periodic: Sequence[bool]) -> T
         old = field.shape[axis]
         if old != points:
             line = field.movedim(axis, -1)
-            if old % points == 0:
-                line = line[..., :: old // points]
-            else:
-                line = interpolate(line, points, wraps)
+            line = interpolate(line, points, wraps) if old % points else line[..., :: old // points]
             field = line.movedim(-1, axis)
     return field
 

@@ -12,6 +12,8 @@ from bench.core.settings import digest
 from bench.core.trajectories import Split
 from bench.data.simulation import Simulation
 from bench.data.source import Source
+from bench.evaluation import evaluate
+from bench.study import runs
 from bench.study.overrides import Overrides, Scale
 from bench.study.records import CaseInfo
 from bench.study.suite import Case
@@ -34,12 +36,12 @@ class Material:
         return min(self.scale.horizon, self.train.steps)
 
     def info(self) -> CaseInfo:
-        problem = self.test.problem()
+        problem, versions = self.test.problem(), (runs.VERSION, evaluate.VERSION)
         return CaseInfo(
             name=self.name,
             label=self.label,
             group=self.group,
-            identity=digest(self.train.key, self.test.key, self.scale.steps, self.scale.batch, self.horizon),
+            identity=digest(versions, self.train.key, self.test.key, self.scale.steps, self.scale.batch, self.horizon),
             grid=problem.grid,
             lengths=problem.lengths,
             dt=problem.dt,
@@ -68,6 +70,8 @@ def simulated(name: str, case: Case, scale_name: str, overrides: Overrides, scor
         raise UsageError(
             f"{min(untold)} cannot vary within the case {name}; models of {plugin.name} are told {allowed}"
         )
+    if "grid" in overrides.values and scale.grid > pde.points:
+        raise UsageError(f"grid={scale.grid} is finer than the data of {plugin.name}; also set {plugin.name}.points")
     window = min(pde.train_steps, scale.window or pde.train_steps)
     shared: dict[str, Any] = {"name": plugin.name, "points": min(scale.grid, pde.points)}
     if scored == "test":

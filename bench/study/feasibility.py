@@ -26,11 +26,11 @@ WORTH_TIMING = 100  # steps
 
 class Feasibility:
     """With `thorough`, every model is tried. Otherwise users' models are only built, since a crash in one
-    must cost its own run and not the command. With `remote`, this machine's memory says nothing."""
+    must cost its own run and not the command. With a `scheduler`, this machine's memory says nothing."""
 
-    def __init__(self, place: Workplace, store: Store, thorough: bool = False, remote: bool = False) -> None:
-        self.place, self.store, self.thorough, self.remote = place, store, thorough, remote
-        self.machine = hardware(place.device), place.threads
+    def __init__(self, place: Workplace, store: Store, thorough: bool = False, scheduler: str | None = None) -> None:
+        self.place, self.store, self.thorough, self.remote = place, store, thorough, bool(scheduler)
+        self.machine = scheduler or hardware(place.device), place.threads
         self._objections: dict[str, str] = {}
         self._seconds: dict[str, tuple[float, float]] = {}
 

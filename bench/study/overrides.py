@@ -57,15 +57,16 @@ class Overrides:
                 raise unknown(
                     "setting", key, [last] if last in bare and key.split(".")[0] not in owners else known.values()
                 )
-            self.values[known[key.lower()]] = value
+            self.values[known[key.lower()]] = value.tolist() if hasattr(value, "tolist") else value  # numpy's too
 
     def of(self, names: Iterable[str], *owners: str) -> dict[str, Any]:
         """The values given for these names, bare or under the owners; the last owner wins."""
-        found = {name: self.values[name] for name in names if name in self.values}
+        budget = Scale.model_fields.keys() - {"lr"}  # a bare `steps` is the scale's, whoever else has one
+        found = {name: self.values[name] for name in names if name in self.values and name not in budget}
         for owner in owners:
             found |= {name: self.values[f"{owner}.{name}"] for name in names if f"{owner}.{name}" in self.values}
         return found
 
     def scale(self, name: str, dims: int) -> Scale:
-        known = scales()
-        return Scale.parse(known[choose("scale", name, known)][f"{dims}d"] | self.of(Scale.model_fields), "--set")
+        known, given = scales(), {key: value for key, value in self.values.items() if key in Scale.model_fields}
+        return Scale.parse(known[choose("scale", name, known)][f"{dims}d"] | given, "--set")

@@ -72,8 +72,8 @@ def one_material(request: Request, cache: Path) -> Material:
 
 def make_plan(request: Request, feasibility: Feasibility, members: Sequence[tuple[str, Suite]] = ()) -> Plan:
     """Plan the request's suite, or `members` in its place."""
-    if request.seeds is not None and not 1 <= request.seeds <= MAX_SEEDS:
-        raise UsageError(f"--seeds must be from 1 to {MAX_SEEDS}, not {request.seeds}")
+    if request.seeds is not None and request.seeds not in range(1, MAX_SEEDS + 1):
+        raise UsageError(f"--seeds must be a count from 1 to {MAX_SEEDS}, not {request.seeds}")
     members = members or list(suites.members(request.suite))
     alone, parts = len(members) == 1, []
     for reference, suite in members:

@@ -49,7 +49,7 @@ class Session:
             if remote and resources.device == "cuda"
             else self.place
         )
-        feasibility = Feasibility(here, self.store, thorough, remote)
+        feasibility = Feasibility(here, self.store, thorough, resources.scheduler)
         self.plan = make_plan(request, feasibility, members)
         self.jobs = job_lists.pending(self.plan, self.store, feasibility, self.place)
         self.workers = worker_count(resources.jobs, self.jobs, here)

@@ -29,7 +29,7 @@ def read_record(path: Path, kind: type[R]) -> R:
         if values["version"] <= VERSION:
             return kind.model_validate(values)
     except (ValueError, KeyError, TypeError) as error:
-        raise Damaged(f"{path} is damaged ({one_line(error):.120})") from error
+        raise Damaged(f"{path} is damaged ({one_line(error):.120}); delete it and run again") from error
     raise UsageError(f"{path} has format version {values['version']}; upgrade afno-bench to read it")
 
 
@@ -82,4 +82,4 @@ class Store:
         write_text(self.folder / "studies" / name, manifest.model_dump_json(indent=1) + "\n")
 
     def manifests(self) -> list[Manifest]:
-        return [read_record(path, Manifest) for path in sorted(self.folder.glob("studies/*.json"))]
+        return [read_record(path, Manifest) for path in sorted(self.folder.glob("studies/[!.]*.json"))]

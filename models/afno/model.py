@@ -37,6 +37,7 @@ class AFNOOptions(Settings):
 class AFNO(Model):
     name = "afno"
     label = "AFNO"
+    version = 1
     role: ClassVar[Role] = "paper"
     latent = True
     presets = {

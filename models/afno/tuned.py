@@ -17,6 +17,7 @@ class TunedOptions(AFNOOptions):
 class TunedAFNO(AFNO):
     name = "afno-tuned"
     label = "AFNO (tuned)"
+    version = 1
     role = "extra"
     presets = {**AFNO.presets, "2d": {"modes": 12}}
     Options = TunedOptions

@@ -14,6 +14,7 @@ class _Variant(AFNO):
 class ConvField(_Variant):
     name = "afno-conv"
     label = "AFNO-Conv"
+    version = 1
 
     class Options(AFNOOptions):
         field: Literal["conv"] = "conv"
@@ -22,6 +23,7 @@ class ConvField(_Variant):
 class PointwiseField(_Variant):
     name = "afno-mlp"
     label = "AFNO-MLP"
+    version = 1
 
     class Options(AFNOOptions):
         field: Literal["pointwise"] = "pointwise"
@@ -30,6 +32,7 @@ class PointwiseField(_Variant):
 class ResNetAutoencoder(_Variant):
     name = "afno-res"
     label = "AFNO-Res"
+    version = 1
 
     class Options(AFNOOptions):
         autoencoder: Literal["resnet"] = "resnet"
@@ -38,6 +41,7 @@ class ResNetAutoencoder(_Variant):
 class DiscreteMap(_Variant):
     name = "afno-ar"
     label = "AFNO-AR"
+    version = 1
 
     class Options(AFNOOptions):
         euler: Literal[False] = False
@@ -46,6 +50,7 @@ class DiscreteMap(_Variant):
 class Small(_Variant):
     name = "afno-small"
     label = "AFNO-Small"
+    version = 1
 
     class Options(AFNOOptions):
         latent: PositiveInt = 8
@@ -55,6 +60,7 @@ class Small(_Variant):
 class Large(_Variant):
     name = "afno-large"
     label = "AFNO-Large"
+    version = 1
 
     class Options(AFNOOptions):
         latent: PositiveInt = 32

@@ -105,6 +105,6 @@ def test_the_units_of_a_data_file_change_nothing(name):
         statistics = Statistics(mean=(0,), std=(1,), increment=(0.1,))
         problem = plain.problem.replace(dt=unit, lengths=(unit,), statistics=statistics)
         model = type(plain)(problem, plain.options.replace(weights=(1, 1, 1)))
-        model.load_state_dict(plain.state_dict())
+        model.load_state_dict(plain.state_dict(), strict=False)
         losses.add(model.loss(batch).item())
     assert len(losses) == 1

@@ -83,8 +83,16 @@ class TestPINO:
     def test_a_wrong_viscosity_raises_it(self, name, nu):
         assert self.misfit(name, solved={"nu": nu}) > 20 * self.misfit(name)
 
+    def test_a_state_that_the_solver_cannot_carry_spoils_nothing(self):
+        solver, before = Solver(pde_of(equation("ns", {})), (16, 16), torch.float32), torch.randn(2, 1, 16, 16)
+        before[0] *= 1e6
+        after = torch.randn(2, 1, 16, 16, requires_grad=True)
+        (slope,) = torch.autograd.grad(pino.residual(solver, before, after).square().sum(), after)
+        assert slope.abs().amax((1, 2, 3)).bool().tolist() == [False, True]
+        assert slope.isfinite().all()
+
     def test_without_the_residual_it_is_fno(self):
-        batch = Batch(torch.randn(2, 6, 1, 32), torch.full((2, 1), 0.01), unroll=2)
+        batch = Batch(torch.randn(2, 6, 1, 32), torch.full((2, 1), 0.01))
 
         def loss(name, **options):
             torch.manual_seed(1)

@@ -51,9 +51,11 @@ def test_the_residual_control_adds_a_scaled_increment():
     statistics = Statistics(mean=(0.0,), std=(1.0,), increment=(0.25,))
     cls = type(bench.build_model("fno-residual", channels=1, grid=(16,), scale="smoke"))
     residual = cls(plain.problem.replace(statistics=statistics), plain.options)
-    residual.load_state_dict(plain.state_dict())
+    residual.network.load_state_dict(plain.network.state_dict())
     u = torch.randn(2, 1, 16)
     torch.testing.assert_close(residual(u), u + 0.25 * plain(u))
+    with pytest.raises(RuntimeError, match=r"scaling\.mean"):  # weights do not load without their normalisation
+        plain.load_state_dict(residual.state_dict())
 
 
 def test_only_a_forced_problem_gets_coordinates():

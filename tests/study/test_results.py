@@ -85,3 +85,16 @@ def test_a_result_from_a_later_release_is_refused_and_left_alone(tmp_path):
     with pytest.raises(bench.UsageError, match="upgrade"):
         run(tmp_path)
     assert path.read_text() == later
+
+
+def test_rows_scored_by_an_older_evaluator_are_not_shown_beside_new_ones(tmp_path, monkeypatch):
+    run(tmp_path, models=["fno", "persistence"])
+    monkeypatch.setattr("bench.evaluation.evaluate.VERSION", 2)
+    run(tmp_path)
+    assert shown(tmp_path) == {("burgers", "fno"): [0]}
+
+
+def test_a_hidden_file_left_by_copying_is_passed_over(tmp_path):
+    run(tmp_path)
+    (tmp_path / "studies" / "._long-horizon.json").write_bytes(b"\0\5")
+    assert shown(tmp_path) == {("burgers", "fno"): [0]}

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import bench
+from bench.core.registry import MODELS
 from bench.core.settings import digest
 from bench.study import tasks
 from bench.study.request import Request
@@ -162,6 +163,7 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(cli, empty_cache):
         ("run --jobs 2 --scheduler tcp://127.0.0.1:1", "not both"),
         ("run --sedes 2", "--sedes"),
         ("run --device gpu", "unknown device"),
+        ("run --pde swe --set grid=128", "swe.points"),
         ("run --set width", "KEY=VALUE"),
         ("run --set fno.widht=8", "did you mean 'fno.width'"),
         ("run --set fno.width=-8", "bad value -8 for width"),
@@ -207,3 +209,43 @@ def test_tuning_never_makes_test_data_and_picks_the_rate_that_learns(cli, empty_
     assert reply.out.split()[-1] == "0.01"
     assert {path.name.split("-")[1] for path in empty_cache.glob("data/burgers*")} == {"train", "valid"}
     assert cli("table").refused("no results")
+
+
+def test_the_step_budget_is_not_a_models_own_option_of_that_name(tmp_path):
+    source = "import torch\nclass Own(torch.nn.Linear):\n  def __init__(self, steps=2):\n    super().__init__(32, 32)"
+    (tmp_path / "own.py").write_text(source)
+    request = Request(scale="smoke", pdes=["ks"], models=[f"{tmp_path}/own.py:Own"], overrides={"steps": 25})
+    (run,) = Session(request, Resources(tmp_path)).plan.runs.values()
+    assert (run.recipe.options, run.recipe.training.steps) == ({"steps": 2}, 25)
+
+
+def test_a_file_in_the_plug_in_folder_is_versioned_by_its_text_until_it_declares_a_version(tmp_path):
+    script = "import bench.models as m; m.__path__.append('.'); from bench.core.registry import MODELS as M"
+    source = "from .fno import FNO\nclass Draft(FNO):\n    name = 'draft'\n"
+
+    def version(ending):
+        (tmp_path / "draft.py").write_text(source + ending)
+        command = [sys.executable, "-B", "-c", f"{script}; print(M.get('draft').version)"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.strip()
+
+    assert version("") != version("    x = 1")
+    assert version("    version = 7") == f"7.{MODELS.get('fno').version}"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: bench.run(models=[torch.nn.Linear]), "by strings"),
+        (lambda: bench.run(seeds=[0, 1]), "a count"),
+        (lambda: bench.build_model(torch.nn.Linear), "by strings"),
+        (lambda: bench.build_model("fno", pde="ns", grid=(32,)), "2 axes"),
+        (lambda: bench.build_model("fno", channels=1, grid=(8,), params=["nu"]), "default value"),
+        (lambda: bench.build_model("fno", channels=1, grid=(8,))(torch.zeros(8)), "batch, channel"),
+        (lambda: bench.build_model("fno", channels=1, grid=(8,)).rollout(torch.zeros(1, 1, 8) * 1j, 1), "two channels"),
+        (lambda: bench.score(*torch.ones(2, 1, 1, 1, 8), length=0), "lengths"),
+        (lambda: bench.solve("ks", torch.ones(1, 1, 8), 1, points=64), "on its grid"),
+    ],
+)
+def test_python_calls_refuse_bad_input(call, message):
+    with pytest.raises(bench.UsageError, match=message):
+        call()

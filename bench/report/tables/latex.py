@@ -13,6 +13,8 @@ from bench.report.tables.layout import Block, Entry, Row, Table
 from bench.report.wording import plain
 
 PACKAGES = r"\usepackage{booktabs,graphicx,xcolor,colortbl}"
+# With booktabs alone the table still compiles, without shrinking or colour.
+_STAND_INS = r"\providecommand\resizebox[3]{#3}\providecommand\cellcolor[1]{}\providecommand\textcolor[2]{#2}"
 _MATHS = {"Rel.L2": "Rel.$L_2$", "Rel.H1": "Rel.$H_1$", "Cz": "$C_z$", "k": "$k$"}
 _LINES = 62  # of a float
 _WIDE = 12  # columns, from which they are set closer
@@ -64,7 +66,7 @@ def _pages(table: Table) -> list[list[Block]]:
 def _tabular(table: Table, blocks: list[Block]) -> Iterator[str]:
     header = table.header if table.header[0] else table.header[1:]
     left = 1 + bool(table.header[0]) + table.text_columns
-    yield rf"\begin{{tabular}}{{{'l' * left}{'r' * (len(header) - left)}}}"
+    yield rf"\begin{{tabular}}[b]{{{'l' * left}{'r' * (len(header) - left)}}}"
     yield r"\toprule"
     yield " & ".join(_MATHS.get(label) or escape(label) for label in header) + r" \\"
     for before, block in pairwise([Block("", []), *blocks]):
@@ -81,12 +83,13 @@ def _tabular(table: Table, blocks: list[Block]) -> Iterator[str]:
 
 def _float(table: Table, blocks: list[Block], first: bool) -> Iterator[str]:
     yield r"\begin{table*}[tp]"
+    yield _STAND_INS
     if first:
         yield rf"\caption{{{escape(table.title)}. {escape(table.scale)}}}\label{{tab:bench-{table.name}}}"
     else:
         yield rf"\addtocounter{{table}}{{-1}}\caption[]{{{escape(table.title)}, continued. {escape(table.scale)}}}"
     yield rf"\smallskip\centering\footnotesize\setlength{{\tabcolsep}}{{{2.5 if len(table.header) >= _WIDE else 5}pt}}"
-    yield r"\resizebox*{!}{\ifdim\totalheight>0.76\textheight 0.76\textheight\else\totalheight\fi}{%"
+    yield r"\resizebox{!}{\ifdim\height>0.76\textheight 0.76\textheight\else\height\fi}{%"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield "\n".join(_tabular(table, blocks)) + "}}"
     if notes := " ".join([*table.notes, *["These results are partial."] * bool(table.commands)]):
