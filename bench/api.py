@@ -65,7 +65,7 @@ def solve(pde: str, u0: Tensor, frames: int, **values: Any) -> Tensor:
         raise UsageError(f"{min(unused)} shapes a data set; solve runs from u0, on its grid")
     solver = Solver(chosen, tuple(u0.shape[2:]), u0.dtype, u0.device)
     tolerance = None if "substeps" in values else _TOLERANCE[u0.dtype]
-    group = fields_per_pass(u0.shape[2:], u0.device, cpu_points=131072 // u0.element_size())
+    group = fields_per_pass(u0.shape[2:], u0.device, cpu_points=65536)
     out = u0.new_empty(len(u0), frames + 1, *u0.shape[1:])
     with torch.no_grad():
         for start, rows in zip(u0.split(group), out.split(group), strict=True):

@@ -62,6 +62,7 @@ class DeepONet(Model):
     name = "deeponet"
     label = "DeepONet"
     version = 1
+    rates = {"quick-1d": 1e-3, "quick-2d": 1e-3}
     role = "paper"
     presets = {"smoke": {"width": 16, "basis": 16, "filters": 4}, "quick": {"filters": 16}}
 

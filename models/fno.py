@@ -40,6 +40,7 @@ class FNO(Model):
     name = "fno"
     label = "FNO"
     version = 1
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
     role: ClassVar[Role] = "paper"
     presets = {
         "2d": {"width": 20, "modes": 12},

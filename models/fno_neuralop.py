@@ -20,6 +20,7 @@ class StockFNO(Model):
     name = "fno-neuralop"
     label = "FNO (neuraloperator)"
     version = 1
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
     presets = FNO.presets
     Options = FNOOptions
 

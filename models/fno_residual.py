@@ -10,6 +10,7 @@ class ResidualFNO(FNO):
     name = "fno-residual"
     label = "FNO-residual"
     version = 1
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
     role = "control"
 
     def advance(self, state: Tensor, params: Tensor) -> Tensor:

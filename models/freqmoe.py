@@ -90,6 +90,7 @@ class FreqMoE(Model):
     name = "freqmoe"
     label = "FreqMoE"
     version = 1
+    rates = {"quick-1d": 1e-2, "quick-2d": 1e-2}
     role = "paper"
     presets = {
         "smoke": {"width": 8, "layers": 2, "modes": 4, "band": 2},

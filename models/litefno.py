@@ -54,6 +54,7 @@ class LiteFNO(Model):
     name = "litefno"
     label = "LiteFNO"
     version = 1
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
     role = "paper"
     presets = {
         "2d": {"modes": 12},

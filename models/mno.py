@@ -54,6 +54,7 @@ class MNO(Model):
     name = "mno"
     label = "MNO"
     version = 1
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
     role = "paper"
     positional = True
     presets = {

@@ -56,6 +56,7 @@ class PINO(FNO):
     name = "pino"
     label = "PINO"
     version = 1
+    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
     Options = PINOOptions
 
     def __init__(self, problem: Problem, options: PINOOptions) -> None:

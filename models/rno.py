@@ -63,6 +63,7 @@ class RNO(Model):
     name = "rno"
     label = "RNO"
     version = 1
+    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
     role = "paper"
     presets = {
         "smoke": {"width": 4, "layers": 1, "levels": 2, "modes": 4},

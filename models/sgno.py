@@ -91,6 +91,7 @@ class SGNO(Model):
     name = "sgno"
     label = "SGNO"
     version = 1
+    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
     presets = {
         "2d": {"width": 5, "modes": 10, "layers": 9},
         "smoke": {"width": 4, "modes": 4, "layers": 2, "head": 16},

@@ -76,6 +76,7 @@ class UNO(Model):
     name = "uno"
     label = "U-NO"
     version = 1
+    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
     role = "paper"
     presets = {
         "2d": {"modes": 22},

@@ -66,6 +66,7 @@ class WNO(Model):
     name = "wno"
     label = "WNO"
     version = 1
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
     role = "paper"
     presets = {
         "2d": {"width": 30},

@@ -98,6 +98,7 @@ class Simulation(Source):
         for equation in self.equations:
             pde = pde_of(equation)
             solver, group = _solver(pde, device)
+            group = min(group, self.count)
             state = solver.encode(initial(pde, self.split, 0).to(device)[None].repeat_interleave(group, 0))
             advance = solver.integrator(pde.substeps).advance
             advance(state, 1).sum().item()
@@ -119,7 +120,7 @@ def initial(pde: PDE, split: Split, index: int) -> Tensor:
 def _solver(pde: PDE, device: torch.device) -> tuple[Solver, int]:
     """A double-precision solver, and the number of trajectories that it advances at once."""
     shape = (pde.points,) * pde.dims
-    return Solver(pde, shape, torch.float64, device), fields_per_pass(shape, device, cpu_points=16384)
+    return Solver(pde, shape, torch.float64, device), fields_per_pass(shape, device, cpu_points=65536)
 
 
 def _unresolved(solver: Solver, state: Tensor) -> bool:

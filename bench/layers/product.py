@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-_WORTHWHILE = 1 << 20  # multiply-adds that repay oneDNN's higher cost of a call
+_WORTHWHILE = 1 << 20  # multiply-adds a thread that repay oneDNN's higher cost of a call
 
 
 def product(a: Tensor, b: Tensor, bias: Tensor | None = None, onto: Tensor | None = None) -> Tensor:
@@ -25,7 +25,7 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None = None, onto: Tensor | Non
 
 def _suits_onednn(a: Tensor, b: Tensor) -> bool:
     return (
-        a.numel() * len(b) >= _WORTHWHILE
+        a.numel() * b.shape[0] > _WORTHWHILE * torch.get_num_threads()
         and _HAS_ONEDNN
         and a.is_cpu
         and a.dtype == b.dtype == torch.float32

@@ -38,6 +38,7 @@ class AFNO(Model):
     name = "afno"
     label = "AFNO"
     version = 1
+    rates = {"quick-1d": 1e-2, "quick-2d": 1e-3}
     role: ClassVar[Role] = "paper"
     latent = True
     presets = {

@@ -18,6 +18,7 @@ class TunedAFNO(AFNO):
     name = "afno-tuned"
     label = "AFNO (tuned)"
     version = 1
+    rates = {"quick-1d": 1e-2, "quick-2d": 1e-2}
     role = "extra"
     presets = {**AFNO.presets, "2d": {"modes": 12}}
     Options = TunedOptions
