@@ -1,6 +1,7 @@
 """Races between our code and a peer's. The two take turns within one run, so that noise meets both alike."""
 
 import statistics
+import time
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from bench.core.devices import computing, pick_device, seconds_for, wait_for
 from bench.layers.product import product
 
 LINES = []
+SETTLE = 0.02  # seconds for the last side's threads to stop spinning
 
 
 def pytest_addoption(parser):
@@ -33,28 +35,34 @@ def product_rate(device):
 
 @pytest.fixture
 def race(benchmark, request, device, product_rate):
-    """race(ours, {name: peer}) times all in turn, and reports the ratio to the fastest peer."""
+    """race(ours, {name: lap}) runs all in turn, and reports the ratio to the fastest peer.
 
-    def run(ours, peers, flops=None, rounds=9, note=""):
-        laps = {name: [] for name in peers}
+    A lap runs a peer once and returns its seconds. `aside` is one more, which gets a ratio of its own.
+    """
 
-        def peers_turn():
-            for name, peer in peers.items():
-                laps[name].append(seconds_for(peer, device))
+    def run(ours, peers, flops=None, rounds=9, note="", aside=None):
+        everyone = peers | ({"aside": aside} if aside else {})
+        laps = {name: [] for name in everyone}
+
+        def their_turn():
+            for name, lap in everyone.items():
+                time.sleep(SETTLE)
+                laps[name].append(lap())
+            time.sleep(SETTLE)
 
         def our_turn():
             ours()
             wait_for(device)
 
-        benchmark.pedantic(our_turn, setup=peers_turn, rounds=rounds, warmup_rounds=2)
-        mine = benchmark.stats.stats.median
-        theirs = {name: statistics.median(times[2:]) for name, times in laps.items()}
-        limit = flops and flops / product_rate
+        benchmark.pedantic(our_turn, setup=their_turn, rounds=rounds, warmup_rounds=1)
+        mine, limit = benchmark.stats.stats.median, flops and flops / product_rate
+        theirs = {name: statistics.median(times[1:]) for name, times in laps.items()}
         benchmark.extra_info.update(peers=theirs, limit=limit, note=note)
-        parts = [f"{request.node.name.removeprefix('test_'):44} {mine * 1e3:9.1f} ms"]
-        parts += [f"{min(theirs.values()) / mine:5.2f}x"] if peers else []
+        parts = [f"{request.node.name.removeprefix('test_'):48} {mine * 1e3:8.1f} ms"]
+        parts += [f"{min(theirs[name] for name in peers) / mine:5.2f}x"] if peers else []
+        parts += [f"({theirs['aside'] / mine:.2f}x with our allocator settings)"] if aside else []
         parts += [f"limit {limit * 1e3:.1f} ms"] if limit else []
-        LINES.append("  ".join([*parts, *(f"{name} {time * 1e3:.1f} ms" for name, time in theirs.items()), note]))
+        LINES.append("  ".join([*parts, *(f"{name} {theirs[name] * 1e3:.1f} ms" for name in peers), note]))
 
     return run
 

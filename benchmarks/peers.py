@@ -1,10 +1,14 @@
 """The same networks from stock neuraloperator, trained and rolled out the ordinary way."""
 
+from types import SimpleNamespace
+
 import torch
 from neuralop.layers.fno_block import FNOBlocks
 from neuralop.models import FNO
 from torch import nn
 from torch.nn.functional import gelu, mse_loss
+
+from bench.core.devices import seconds_for
 
 
 def stock_fno(grid, width, modes):
@@ -58,20 +62,70 @@ class StockAFNO(nn.Module):
         return torch.stack(frames, 1)
 
 
-def training_step(network, loss):
+def _trainer(network, loss, steps):
     optimiser = torch.optim.Adam(network.parameters(), 1e-3)
 
-    def step():
-        optimiser.zero_grad()
-        loss().backward()
-        optimiser.step()
+    def work():
+        for _ in range(steps):
+            optimiser.zero_grad()
+            loss().backward()
+            optimiser.step()
 
-    return step
+    return work
 
 
-@torch.inference_mode()
-def rollout(network, u, steps):
-    frames = [u]
-    for _ in range(steps):
-        frames.append(network(frames[-1]))
-    return torch.stack(frames[1:], 1)
+def _ready(network, parts, device, compiled):
+    for part in parts if compiled else ():
+        part.compile(dynamic=False)
+    return network.to(device)
+
+
+def fno_training(size, steps, device, compiled):
+    grid, width, modes, batch = size
+    network = _ready(network := stock_fno(grid, width, modes), [network], device, compiled)
+    x, y = 0.01 * torch.randn(2, batch, 1, *grid, device=device)
+    return _trainer(network, lambda: mse_loss(network(x), y), steps)
+
+
+def fno_rollout(size, steps, device, compiled):
+    grid, width, modes, batch = size
+    network = _ready(network := stock_fno(grid, width, modes), [network], device, compiled).eval()
+    u0 = torch.randn(batch, 1, *grid, device=device)
+
+    @torch.inference_mode()
+    def work():
+        frames = [u0]
+        for _ in range(steps):
+            frames.append(network(frames[-1]))
+        return torch.stack(frames[1:], 1)
+
+    return work
+
+
+def _afno(grid, options, device, compiled):
+    network = StockAFNO(len(grid), SimpleNamespace(**options), 0.01)
+    return _ready(network, [network.encoder, network.field, network.decoder], device, compiled)
+
+
+def afno_training(grid, options, batch, device, compiled):
+    network, frames = _afno(grid, options, device, compiled), 0.01 * torch.randn(batch, 6, 1, *grid, device=device)
+    return _trainer(network, lambda: network.loss(frames), 1)
+
+
+def afno_rollout(grid, options, steps, device, compiled):
+    network, u0 = _afno(grid, options, device, compiled).eval(), torch.randn(1, 1, *grid, device=device)
+    return lambda: network.rollout(u0, steps)
+
+
+_WORK = {}
+
+
+def prepare(make, arguments, device, threads, forms):
+    """Called in the peer's own process, as is `lap`."""
+    torch.set_num_threads(threads)
+    torch.compiler.reset()
+    _WORK.update({form: make(*arguments, device, form == "compiled") for form in forms})
+
+
+def lap(form, device):
+    return seconds_for(_WORK[form], device)

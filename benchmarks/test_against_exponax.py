@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import bench
+from bench.core.devices import seconds_for
 from bench.core.registry import equation, pde_of
 from bench.data.simulation import initial
 
@@ -50,23 +51,24 @@ def test_data(race, name, precision):
         return np.linalg.norm(np.asarray(frames) - converged) / np.linalg.norm(converged)
 
     # We take the fewest steps that meet the protocol's bound. exponax takes the cheapest scheme that is as
-    # good, give or take a factor of two.
+    # good, or as good as it can be, give or take a factor of two.
     ladder = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64]
     ours, our_error = next((n, e) for n in ladder if (e := error(solve(u0[:4], substeps=n))) < 1e-4)
     with jax.enable_x64(precision == "float64"):
         start = jax.numpy.asarray(u0.numpy())
         schemes = sorted(((order, n) for order in (4, 2) for n in ladder), key=lambda scheme: scheme[0] * scheme[1])
+        floor = error(exponax_rollout(name, pde, 4, 4 * ours)(start[:4]))  # its rounding, and its own dealiasing
         order, substeps, theirs, their_error = next(
             (order, n, run, e)
             for order, n in schemes
-            if (e := error((run := exponax_rollout(name, pde, order, n))(start[:4]))) < 2 * our_error
+            if (e := error((run := exponax_rollout(name, pde, order, n))(start[:4]))) < 2 * max(our_error, floor)
         )
         note = (
             f"({ours} steps a frame, error {our_error:.0e}; order {order}, {substeps} steps, error {their_error:.0e})"
         )
         race(
             partial(solve, u0, substeps=ours),
-            {"exponax": lambda: theirs(start).block_until_ready()},
+            {"exponax": partial(seconds_for, lambda: theirs(start).block_until_ready(), torch.device("cpu"))},
             rounds=5,
             note=note,
         )

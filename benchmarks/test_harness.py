@@ -1,5 +1,6 @@
 """Every model and PDE, the harness's own share, and the commands."""
 
+import os
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from bench.study.estimate import time_training
 from bench.study.execute import Observer
 from bench.study.request import Request
 from bench.study.session import Resources, Session
+from bench.study.store import Store
 from bench.training.step import Stepper, Training
 
 
@@ -68,6 +70,43 @@ def test_share_of_the_harness(pde, tmp_path, monkeypatch, remark, device):
     remark(f"harness share, fno on {pde}: {1 - spent[0] / whole:.1%} of {whole:.1f} s")
 
 
-def test_start_up(race):
-    command = [sys.executable, "-m", "bench", "--help"]
-    race(partial(subprocess.run, command, check=True, capture_output=True), {}, rounds=5)
+def command(arguments, folder, cores=None):
+    """Seconds for one `bench` command, with its cache in `folder`."""
+    began = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-m", "bench", *arguments.split()],
+        cwd=folder,
+        env=os.environ | {"BENCH_CACHE": str(folder / "cache")},
+        preexec_fn=cores and (lambda: os.sched_setaffinity(0, cores)),
+        check=True,
+        capture_output=True,
+    )
+    return time.perf_counter() - began
+
+
+def test_start_up(tmp_path, remark):
+    for arguments in ("--help", "list models"):
+        remark(f"bench {arguments}: {min(command(arguments, tmp_path) for _ in range(3)):.2f} s")
+
+
+def test_5000_stored_runs(tmp_path, remark):
+    """Every run holds a copy of one real result."""
+    bench.run(scale="smoke", pdes="burgers", models="fno", results=tmp_path / "one")
+    store, key = Store(tmp_path / "one"), next((tmp_path / "one").glob("runs/*.json")).stem
+    result, arrays = store.result(key), store.arrays(key)
+    request = Request(scale="smoke", pdes=["burgers", "ks", "allen-cahn"], seeds=119)
+    session = Session(request, Resources(tmp_path / "results", cache=tmp_path / "cache"))
+    for run in session.plan.runs.values():
+        session.store.save(result.replace(key=run.key, seed=run.seed), arrays)
+    run = "run --scale smoke --pde burgers --pde ks --pde allen-cahn --seeds 119"
+    for arguments in (f"{run} --dry-run", run, "table --out table1.tex", "report"):
+        remark(f"{len(session.plan.runs)} stored runs, bench {arguments}: {command(arguments, tmp_path):.1f} s")
+
+
+def test_two_workers_against_one(tmp_path, remark):
+    cores, seconds = sorted(os.sched_getaffinity(0)), []
+    for workers in (1, 2):
+        (folder := tmp_path / str(workers)).mkdir()
+        arguments = f"run --pde burgers --model fno --model afno --seeds 4 --device cpu --jobs {workers}"
+        seconds.append(command(arguments, folder, cores[:workers]))
+    remark(f"one worker on one core {seconds[0]:.0f} s, two on two {seconds[1]:.0f} s: {seconds[0] / seconds[1]:.2f}x")
