@@ -64,13 +64,11 @@ class DeepONet(Model):
     version = 1
     rates = {"quick-1d": 1e-3, "quick-2d": 1e-3}
     role = "paper"
-    presets = {"2d": {"harmonics": 2}, "smoke": {"width": 16, "basis": 16, "filters": 4}, "quick": {"filters": 16}}
+    presets = {"smoke": {"width": 16, "basis": 16, "filters": 4}, "quick": {"filters": 16}}
 
     class Options(Settings):
         width: PositiveInt = 128
         basis: PositiveInt = 128  # p, the number of trunk functions
-        # Sines and cosines an axis that the trunk is given. From the authors' 2 it takes long to make finer waves.
-        harmonics: PositiveInt = 16
         filters: PositiveInt = 64  # of the first convolution of the 2D branch
 
     queries: Tensor
@@ -92,8 +90,8 @@ class DeepONet(Model):
             layer.__class__ = Pointwise
 
     def trunk_input(self, *positions: Tensor) -> Tensor:
-        """Features of query points in [0, 1). Harmonics make the output periodic where the problem is."""
-        return coordinates(positions, self.problem.periodic, self.options.harmonics).T.contiguous()
+        """Features of query points in [0, 1). Two harmonics make the output periodic where the problem is."""
+        return coordinates(positions, self.problem.periodic, harmonics=2).T.contiguous()
 
     def query(self, state: Tensor, params: Tensor, queries: Tensor) -> Tensor:
         """The next frame at any points, as (batch, channel, point)."""

@@ -109,7 +109,7 @@ class UNO(Model):
                 in_channels=self.inputs,
                 out_channels=problem.channels,
                 hidden_channels=width,
-                lifting_channels=width // 2,
+                lifting_channels=max(16, width // 2),  # the authors' 16: fewer would choke field and coordinates
                 projection_channels=4 * width,
                 positional_embedding=None,
                 n_layers=len(widths),
