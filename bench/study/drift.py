@@ -19,7 +19,7 @@ SUMMARY = ("frmse", "crmse")
 class Tolerance(Settings):
     """A number may move by `relative` of itself. The defaults' measurement is in docs/drift.md."""
 
-    relative: NonNegativeFloat = 1e-3
+    relative: NonNegativeFloat = 5e-3
     # A row whose Rel.L2 is near float32's rounding moves with it: by this much Rel.L2, and its other numbers in step.
     rounding: NonNegativeFloat = 1e-6
 

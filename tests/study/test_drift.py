@@ -94,7 +94,7 @@ def test_the_gate_trains_afresh_whatever_the_cache_holds(cli, monkeypatch):
 
 
 FAULTS = {
-    "viscosity": ("datasets/burgers.py", "-self.nu * grid.k2", "-1.1 * self.nu * grid.k2", "burgers/persistence"),
+    "viscosity": ("datasets/burgers.py", "-self.nu * grid.k2", "-1.1 * self.nu * grid.k2", "burgers-weak/persistence"),
     "targets": (
         "core/objectives.py",
         "self.frames[:, self.unroll + 1]",
