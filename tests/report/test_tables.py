@@ -221,3 +221,22 @@ def test_names_stay_text_in_a_spreadsheet(hostile):
     records = list(csv.DictReader(io.StringIO(spreadsheet.render(hostile))))
     assert {record["model"] for record in records} == {name.replace("=", "'=") for name in HOSTILE}
     assert not any(field.startswith("=") for record in records for field in record.values())
+
+
+def test_a_model_that_predicts_nothing_does_not_win_where_all_are_lost(tmp_path):
+    table = summaries.ranking(construct(tmp_path, {"deeponet": Behaviour(1, 0), "fno": Behaviour(0.014)}))
+    assert [row.name.text for row in table.blocks[0].rows] == ["FNO", "DEEPONET"]
+    assert "step 21" in table.notes[0]
+
+
+def test_a_table_compiles_with_booktabs_alone(tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    table = latex.render(catalogue.require(construct(tmp_path, TRIO), "1", paper=True))
+    (tmp_path / "a.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{table}\end{{document}}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, capture_output=True, text=True, input=""
+    )
+    assert done.returncode == 0, done.stdout[-1000:]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from bench.report import theory, wording
-from bench.report.measures import COSTS, at_step, horizon, stored
+from bench.report.measures import COSTS, HORIZON, Measure, at_step, horizon, stored
 from bench.report.scope import MAIN, Contest, contests, to_complete
 from bench.report.statistics import seed_mean
 from bench.report.tables import comparison, records
@@ -12,12 +12,28 @@ from bench.report.tables.catalogue import Sheet
 from bench.report.tables.layout import NOTHING, Block, Entry, Record, Row, Table
 from bench.study.results import Results
 
-_ERROR = at_step("rel_l2", horizon)
+SKILFUL = 0.3  # a Rel.L2 that still shows knowledge of the trajectory
+
+
+def ranking_step(contest: Contest) -> int:
+    """The usual horizon or, if every model is lost by then, the last step at which one is not.
+
+    Among lost models the one that predicts nothing has the lowest error, and that is no ranking.
+    """
+    last = horizon(contest.case)
+    curves = [cell.curve("rel_l2")[:, :last].mean(0) for cell in contest.cells.values() if cell.model.role != "control"]
+    return max((int(step) + 1 for curve in curves for step in (curve < SKILFUL).nonzero()[0]), default=last)
+
+
+def _error(contest: Contest) -> Measure:
+    step = ranking_step(contest)
+    return at_step("rel_l2", lambda _: step)
 
 
 def ranks(contest: Contest) -> dict[str, float]:
     """1 is the best. Equals, such as all that diverged, share the mean of their places."""
-    ranked = {name: _ERROR.by_seed(cell) for name, cell in contest.cells.items() if cell.model.role != "control"}
+    measure = _error(contest)
+    ranked = {name: measure.by_seed(cell) for name, cell in contest.cells.items() if cell.model.role != "control"}
     errors = {name: seed_mean(values) for name, values in ranked.items() if values}
     return {
         name: 0.5 + sum((other < error) + 0.5 * (other == error) for other in errors.values())
@@ -26,7 +42,7 @@ def ranks(contest: Contest) -> dict[str, float]:
 
 
 def _ranked_rows(found: Sequence[Contest]) -> list[Row]:
-    columns, places = [comparison.column(_ERROR, contest.cells) for contest in found], list(map(ranks, found))
+    columns, places = [comparison.column(_error(contest), contest.cells) for contest in found], list(map(ranks, found))
     rows = []
     for model in {model.name: model for contest in found for model in contest.models}.values():
         own = [place[model.name] for place in places if model.name in place]
@@ -49,18 +65,21 @@ def ranking(results: Results) -> Table | None:
 
     def with_ranks() -> Iterator[Record]:
         for contest in found:
-            places = ranks(contest)
-            for record in records.by_model([contest], [_ERROR, *COSTS]):
-                yield record | {"step": horizon(contest.case), "rank": places.get(str(record["model"]))}
+            places, step = ranks(contest), ranking_step(contest)
+            for record in records.by_model([contest], [_error(contest), *COSTS]):
+                yield record | {"step": step, "rank": places.get(str(record["model"]))}
 
-    blocks, steps = [Block("", _ranked_rows(found))], Sheet("", results, studies, found).steps(horizon)
+    chosen = {contest.case: ranking_step(contest) for contest in found}
+    blocks, steps = [Block("", _ranked_rows(found))], Sheet("", results, studies, found).steps(chosen.__getitem__)
+    early = any(step < horizon(case) for case, step in chosen.items())
+    why = [f"Where every model passes {SKILFUL} before step {HORIZON}, it is the last step at which one is under that."]
     return Table(
         "ranking",
         "Ranking by the error of a long rollout",
         wording.scale_line(results),
         ["", "Model", "Mean rank", *(contest.case.label for contest in found)],
         blocks,
-        [f"Rel.L2 at {steps}.", *comparison.legend(blocks, found[0].seeds)],
+        [f"Rel.L2 at {steps}.", *why * early, *comparison.legend(blocks, found[0].seeds)],
         with_ranks,
         to_complete(results, studies),
     )
