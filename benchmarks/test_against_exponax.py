@@ -26,7 +26,10 @@ STEPPERS = {
         **how,
     ),
     "ks": lambda p, **how: ex.stepper.KuramotoSivashinskyConservative(1, p.length, p.points, **how),
-    "ns": lambda p, **how: ex.stepper.NavierStokesVorticity(2, p.length, p.points, diffusivity=p.nu, **how),
+    # Its stream function has the other sign.
+    "ns": lambda p, **how: ex.stepper.NavierStokesVorticity(
+        2, p.length, p.points, diffusivity=p.nu, vorticity_convection_scale=-1, **how
+    ),
 }
 
 
@@ -58,6 +61,7 @@ def test_data(race, name, precision):
         start = jax.numpy.asarray(u0.numpy())
         schemes = sorted(((order, n) for order in (4, 2) for n in ladder), key=lambda scheme: scheme[0] * scheme[1])
         floor = error(exponax_rollout(name, pde, 4, 4 * ours)(start[:4]))  # its rounding, and its own dealiasing
+        assert floor < 1e-3, "exponax solves another problem"
         order, substeps, theirs, their_error = next(
             (order, n, run, e)
             for order, n in schemes

@@ -33,6 +33,9 @@ class Meter(TorchDispatchMode):
         self.flops, self.peak, self._alive = 0.0, 0, 0
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        with self:  # in inference mode an operation such as `linear` arrives whole, and its parts are what count
+            if (out := func.decompose(*args, **(kwargs or {}))) is not NotImplemented:
+                return out
         out = func(*args, **(kwargs or {}))
         operation = func.overloadpacket
         if operation in flop_registry:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 _WORTHWHILE = 1 << 20  # multiply-adds a thread that repay oneDNN's higher cost of a call
+_WORTH_TRANSPOSING = 1 << 15  # entries of a matrix that repay two copies, to make one product of many
 
 
 def product(a: Tensor, b: Tensor, bias: Tensor | None = None, onto: Tensor | None = None) -> Tensor:
@@ -76,5 +77,8 @@ def along(matrix: Tensor, field: Tensor, axis: int) -> Tensor:
     shape = field.shape
     if axis == 0:
         return product(matrix, field.reshape(shape[0], -1).T).view(-1, *shape[1:])
+    if matrix.numel() >= _WORTH_TRANSPOSING:
+        columns = product(field.movedim(1, -1).reshape(-1, shape[1]), matrix)
+        return columns.view(shape[0], *shape[2:], -1).movedim(-1, 1).contiguous()
     rows = torch.bmm(matrix.expand(shape[0], -1, -1), field.reshape(shape[0], shape[1], -1))
     return rows.view(shape[0], -1, *shape[2:])

@@ -20,7 +20,13 @@ from bench.study.workers import Finished, Listener, Workers
 CONNECT_SECONDS = 5
 _LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
 _LOCAL_CONFIG = {
+    # Dask's housekeeping wakes up to 100 times a second by default, on the cores that train.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.tick.cycle": "10s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.scheduler.work-stealing-interval": "2s",
+    "distributed.scheduler.active-memory-manager.start": False,
     "distributed.worker.daemon": True,
     "distributed.scheduler.allowed-failures": 2,
     "distributed.scheduler.worker-ttl": None,  # a long step is no sign of death; the nanny sees real ones

@@ -34,6 +34,11 @@ def test_spectral_conv_matches_an_fft_on_odd_even_and_oblong_grids(grid, modes):
     torch.testing.assert_close(layer(field), by_fft(layer, field, grid))
 
 
+def test_spectral_conv_matches_an_fft_with_many_modes():
+    layer, field = conv((6, 130), 64), torch.randn(6, 130, 2, 2, dtype=torch.float64)
+    torch.testing.assert_close(layer(field), by_fft(layer, field, (6, 130)))
+
+
 def test_an_open_axis_is_padded_with_zeros():
     layer, field = conv((16, 10), 4, (False, True)), torch.randn(16, 10, 1, 2, dtype=torch.float64)
     torch.testing.assert_close(layer(field), by_fft(layer, field, (18, 10)))
