@@ -37,7 +37,7 @@ def _per_axis(name: str, value: T | Sequence[T], dims: int) -> tuple[T, ...]:
     values = tuple(value) if isinstance(value, list | tuple) else (value,) * dims
     if len(values) != dims:
         raise UsageError(f"{name} needs one value, or one for each of the {dims} axes")
-    return values
+    return cast(tuple[T, ...], values)
 
 
 def _listed(names: str | Sequence[str]) -> Sequence[str]:

@@ -77,7 +77,7 @@ class Generator(nn.Module):
         self.forcing = mlp(width, 2 * width, width)
         register_parametrization(self, "step", _Step(radius / radius.max().clamp(min=1)), unsafe=True)
         register_parametrization(self, "mixing", _BoundedComplex())
-        for layer in self.forcing[::2]:
+        for layer in (self.forcing[0], self.forcing[2]):
             register_parametrization(layer, "weight", _Bounded())
 
     def forward(self, field: Tensor, *_: Any) -> Tensor:

@@ -20,8 +20,6 @@ jobs:
           cache: pip
       - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends texlive-latex-recommended poppler-utils
       - run: python -m pip install tox
-      - name: Lint, types and tests
-        run: tox -e test
-      - name: Drift gate
-        if: ${{ !cancelled() }}
-        run: tox -e drift -- --markdown "$GITHUB_STEP_SUMMARY"
+      # The drift gate's outcome goes to the job's summary.
+      - name: Lint, types, tests and the drift gate
+        run: tox

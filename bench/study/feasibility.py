@@ -20,6 +20,7 @@ from bench.study.store import Store
 from bench.study.tasks import Workplace
 
 SCORING = 2.5e-8  # seconds to score one value of one frame, on a CPU
+OVERHEAD = 0.15  # seconds a run, for files and diagnostics
 GUESS = 1e-6  # seconds a point of a batch, for a model that is not timed
 WORTH_TIMING = 100  # steps
 
@@ -84,9 +85,8 @@ class Feasibility:
                     self._seconds[kind] = self._time(recipe, problem)
         step, frame = self._seconds[kind]
         frame += SCORING * points * problem.channels * (self.place.device.type == "cpu")
-        return step * (training.steps if training else 0), frame * recipe.test.count * (
-            recipe.test.steps + recipe.window
-        )
+        frames = recipe.test.count * (recipe.test.steps + recipe.window)
+        return step * (training.steps if training else 0), OVERHEAD + frame * frames
 
     def _time(self, recipe: Recipe, problem: Problem) -> tuple[float, float]:
         """Seconds for a training step and for one predicted frame, from a batch that is quick to try."""
