@@ -52,7 +52,7 @@ def run(
 
     for path in overview.write(Results([results]), results):
         display.note(f"Wrote {path}")
-    display.note(f"Results are in {results}. For tables: bench table --out table1.tex")
+    display.note(f"Results are in {results}. Next: bench table --out table1.tex, or bench report")
     if failures:
         display.failures(failures)
         raise typer.Exit(1)
