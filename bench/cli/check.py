@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -88,9 +87,8 @@ def _cells(finding: Finding) -> list[str]:
 
 
 def _markdown(verdict: str, findings: list[Finding]) -> str:
-    def text(words: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(words.split()))
+    from bench.report.tables.markdown import escape
 
     rows = [HEADER, ["---"] * len(HEADER), *map(_cells, findings)] if findings else []
-    lines = ["### bench check", "", text(verdict), "", *(f"| {' | '.join(map(text, row))} |" for row in rows)]
+    lines = ["### bench check", "", escape(verdict), "", *(f"| {' | '.join(map(escape, row))} |" for row in rows)]
     return "\n".join(lines) + "\n"

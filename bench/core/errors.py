@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class UsageError(ValueError):
@@ -29,6 +30,12 @@ def choose(kind: str, name: str, known: Iterable[str]) -> str:
     if name.strip().lower() not in spellings:
         raise unknown(kind, name, names)
     return spellings[name.strip().lower()]
+
+
+def refuse_newer(path: Path, version: int, known: int) -> None:
+    """A stored file from a later release is refused, not misread."""
+    if version > known:
+        raise UsageError(f"{path} has format version {version}; upgrade afno-bench to read it")
 
 
 def one_line(error: BaseException) -> str:

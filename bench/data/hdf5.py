@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bench.core.errors import UsageError
+from bench.core.errors import refuse_newer
 from bench.core.problem import Problem
 from bench.core.trajectories import Array, Split, Trajectories
 
@@ -51,8 +51,7 @@ def write(
 
 
 def problem_of(attrs: Mapping[str, Any], path: Path) -> Problem:
-    if attrs["version"] > VERSION:
-        raise UsageError(f"{path} has format version {attrs['version']}; upgrade afno-bench to read it")
+    refuse_newer(path, attrs["version"], VERSION)
     return Problem.model_validate_json(attrs["problem"])
 
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from bench.core.errors import UsageError
+from bench.core.errors import UsageError, refuse_newer
 from bench.core.files import write_text
 from bench.study.drift import Baseline
 from bench.study.records import VERSION
@@ -17,8 +17,8 @@ def read(path: Path) -> Baseline:
         raise UsageError(f"cannot read the baseline {path}: {error.strerror}; --update writes one") from error
     except ValueError as error:
         raise UsageError(f"the baseline {path} is not JSON: {error}") from error
-    if isinstance(values, dict) and isinstance(values.get("version"), int) and values["version"] > VERSION:
-        raise UsageError(f"{path} has format version {values['version']}; upgrade afno-bench to read it")
+    if isinstance(values, dict) and isinstance(values.get("version"), int):
+        refuse_newer(path, values["version"], VERSION)
     baseline = Baseline.parse(values, f"the baseline {path}")
     return baseline.replace(rows={name.lower(): row for name, row in baseline.rows.items()})
 

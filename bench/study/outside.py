@@ -27,7 +27,6 @@ from bench.study import tasks
 from bench.study.records import CaseInfo, ModelInfo, Planned, Result
 from bench.study.results import Results, Study
 from bench.study.store import Store
-from bench.study.trained import studies
 
 OUTSIDE = "outside"  # the base of a row that no registered model made
 SAME = 1e-6  # of the largest value: float32's rounding
@@ -98,7 +97,7 @@ def _matches(
 ) -> list[tuple[Study, CaseInfo, Source, Source]]:
     """The places of one case in the studies, oldest first, with its training and test sets."""
     known = []
-    for study in sorted(studies(results), key=lambda study: study.manifest.created):
+    for study in sorted(results.studies(), key=lambda study: study.manifest.created):
         for case in study.cases:
             cells = [cell for cell in study.cells.values() if cell.case == case]
             for settings in [result.settings for cell in cells for result in cell.results.values()][:1]:

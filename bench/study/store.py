@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bench.core.errors import UsageError, one_line
+from bench.core.errors import UsageError, one_line, refuse_newer
 from bench.core.files import atomic, write_text
 from bench.core.settings import digest
 from bench.core.trajectories import Array
@@ -26,11 +26,12 @@ class Damaged(UsageError):
 def read_record(path: Path, kind: type[R]) -> R:
     try:
         values = json.loads(path.read_bytes())
-        if values["version"] <= VERSION:
-            return kind.model_validate(values)
+        refuse_newer(path, values["version"], VERSION)
+        return kind.model_validate(values)
+    except UsageError:
+        raise  # a newer file is not a damaged one, which would be run again and replaced
     except (ValueError, KeyError, TypeError) as error:
         raise Damaged(f"{path} is damaged ({one_line(error):.120}); delete it and run again") from error
-    raise UsageError(f"{path} has format version {values['version']}; upgrade afno-bench to read it")
 
 
 @dataclass(frozen=True)

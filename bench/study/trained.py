@@ -8,15 +8,8 @@ from bench.core.cache import Entry, default_cache
 from bench.core.errors import UsageError, choose
 from bench.core.model import Model
 from bench.core.registry import MODELS, PDES
-from bench.study.results import Results, Study
-from bench.study.suite import built_in
+from bench.study.results import Results
 from bench.training import weights
-
-
-def studies(results: Results) -> list[Study]:
-    """The one that was last run comes last."""
-    names = [name for name in built_in() if name != results.latest.study] + [results.latest.study]
-    return [study for name in names if (study := results.study(name))]
 
 
 def load(
@@ -34,7 +27,8 @@ def load(
 
 def find_weights(model: str, case: str | None, seed: int, folder: Path) -> Path:
     """The weights of `model` on `case` in what was last run. The case may be left out if there is only one."""
-    found = studies(Results([folder]))
+    results = Results([folder])
+    found = sorted(results.studies(), key=lambda study: study.manifest is results.latest)  # the last run wins
     cells = {place: cell for study in found for place, cell in study.cells.items() if cell.results}
     own = MODELS.get(model) if ":" in model else None
     model = choose("trained model", own.name if own else model, {name for _, name in cells})

@@ -9,7 +9,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from bench.core.errors import UsageError, one_line
+from bench.core.errors import UsageError, one_line, refuse_newer
 from bench.core.model import Model
 from bench.core.problem import Problem
 from bench.core.registry import MODELS
@@ -37,8 +37,7 @@ def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError, KeyError) as error:
         raise UsageError(f"{path} is not a weights file of afno-bench ({one_line(error)})") from error
-    if notes["version"] > VERSION:
-        raise UsageError(f"{path} has format version {notes['version']}; upgrade afno-bench to read it")
+    refuse_newer(path, notes["version"], VERSION)
     return tensors, notes
 
 

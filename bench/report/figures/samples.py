@@ -28,7 +28,7 @@ class Samples:
         names = ("sample_steps", "sample_truth", "sample_error")
         # Only the first seed keeps a sample.
         found = {name: arrays for name, cell in contest.cells.items() if (arrays := cell.arrays(*names)[0])}
-        if not found or len(contest.case.grid) > 2:
+        if not found:
             return None
         first = next(iter(found.values()))
         return cls(first[names[0]], first[names[1]], {name: arrays[names[2]] for name, arrays in found.items()})
