@@ -5,7 +5,6 @@ from typing import ClassVar, Literal
 
 from pydantic import PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import gelu
 
 from bench.core.model import Model, Role
 from bench.core.problem import Problem
@@ -22,10 +21,6 @@ class FNOOptions(Settings):
     activations: Literal[1, 2] = 1
 
 
-def activation(options: FNOOptions) -> Callable[[Tensor], Tensor]:
-    return gelu if options.activations == 1 else lambda hidden: gelu(gelu(hidden))
-
-
 def fourier_network(
     problem: Problem, inputs: int, options: FNOOptions, mixer: Callable[[], nn.Module] | None = None
 ) -> FourierStack:
@@ -33,7 +28,7 @@ def fourier_network(
     width, layers = options.width, options.layers
     mixers = [mixer() for _ in range(layers)] if mixer else spectral_convs(problem, width, options.modes, layers)
     lift, head = mlp(inputs, 2 * width, width), mlp(width, 2 * width, problem.channels)
-    return FourierStack(lift, mixers, head, width, activation(options))
+    return FourierStack(lift, mixers, head, width, repeats=options.activations)
 
 
 class FNO(Model):

@@ -25,7 +25,7 @@ Params = Mapping[str, float | Sequence[float] | Tensor] | Tensor | None
 _GRAPHS: WeakKeyDictionary[Model, graphs.Graphs] = WeakKeyDictionary()
 
 
-def fields_per_pass(grid: Sequence[int], device: torch.device, cpu_points: int = 8192) -> int:
+def fields_per_pass(grid: Sequence[int], device: torch.device, cpu_points: int = 16384) -> int:
     """How many fields to treat at once: what stays in a CPU's cache, or what keeps a GPU busy."""
     points = cpu_points * torch.get_num_threads() if device.type == "cpu" else 1 << 18
     return max(1, points // math.prod(grid))

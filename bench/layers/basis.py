@@ -7,12 +7,12 @@ over every pair of the axes' mode numbers; the first axis holds the non-negative
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import torch
 from torch import Tensor
 
-from bench.layers.product import along
+from bench.layers.product import along, product
 
 Numbers = tuple[Sequence[int], ...]
 
@@ -31,22 +31,37 @@ def count(numbers: Numbers) -> int:
 
 
 class Basis:
-    def __init__(self, analysis: list[Tensor], synthesis: list[Tensor]) -> None:
+    def __init__(self, analysis: list[Tensor], synthesis: list[Tensor], mean: int) -> None:
         self._analysis, self._synthesis = analysis, synthesis
+        self.mean = mean  # the place of mode zero
+
+    @cached_property
+    @torch.inference_mode(False)
+    def adjoint(self) -> "Basis":
+        """Its `analyse` is the gradient of `synthesise`, and the other way round."""
+        analysis, synthesis = ([matrix.T.contiguous() for matrix in side] for side in (self._synthesis, self._analysis))
+        return Basis(analysis, synthesis, self.mean)
 
     def analyse(self, field: Tensor) -> Tensor:
-        tail = field.shape[-2:]
-        field = along(self._analysis[0], field, 0)
+        first, (points, *_, batch, channels) = self._analysis[0], field.shape
+        lines = product(first, field.reshape(points, -1).T)
         if len(self._analysis) == 2:
-            field = along(self._analysis[1], field.view(len(field) // 2, -1, *tail), 1)
-        return field.view(-1, 2, *tail)
+            lines = along(self._analysis[1], lines.view(first.shape[0] // 2, -1, batch * channels), 1)
+        return lines.view(-1, 2, batch, channels)
 
-    def synthesise(self, coefficients: Tensor) -> Tensor:
-        tail, rows = coefficients.shape[-2:], self._synthesis[0].shape[1]
-        if len(self._synthesis) == 1:
-            return along(self._synthesis[0], coefficients.reshape(rows, *tail), 0)
-        lines = along(self._synthesis[1], coefficients.reshape(rows // 2, -1, *tail), 1)
-        return along(self._synthesis[0], lines.view(rows, -1, *tail), 0)
+    def synthesise(self, coefficients: Tensor, onto: Tensor | None = None) -> Tensor:
+        """The field, added to `onto` if that is given."""
+        first, (_, _, batch, channels) = self._synthesis[0], coefficients.shape
+        points, rows = first.shape
+        if len(self._synthesis) == 2:
+            coefficients = along(self._synthesis[1], coefficients.reshape(rows // 2, -1, batch * channels), 1)
+        onto = None if onto is None else onto.view(points, -1)
+        field = product(first, coefficients.reshape(rows, -1).T, None, onto)
+        return (
+            field.view(points, batch, channels)
+            if len(self._synthesis) == 1
+            else field.view(points, -1, batch, channels)
+        )
 
 
 @lru_cache(maxsize=256)
@@ -68,4 +83,4 @@ def basis(
             back = waves = torch.stack([torch.cat([cos, sin], 1), torch.cat([-sin, cos], 1)], 1)
         analysis.append((waves.flatten(0, 1) / period).to(device, dtype))
         synthesis.append(back.flatten(0, 1).T.contiguous().to(device, dtype))
-    return Basis(analysis, synthesis)
+    return Basis(analysis, synthesis, numbers[-1].index(0))

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from torch import Tensor, nn
+from torch.nn.functional import gelu
 
 from bench.core.problem import Problem
+from bench.layers import fused
 from bench.layers.basis import low_modes
 from bench.layers.pointwise import Pointwise, batch_first, points_first
+from bench.layers.product import allows_own_kernels
 from bench.layers.spectral import SpectralConv
 
 
@@ -23,20 +26,27 @@ class FourierStack(nn.Module):
         mixers: Iterable[nn.Module],
         head: nn.Module,
         width: int,
-        activation: Callable[[Tensor], Tensor] = nn.functional.gelu,
+        activation: Callable[[Tensor], Tensor] = gelu,
         activate_last: bool = False,
+        repeats: int = 1,  # of the activation
     ) -> None:
         super().__init__()
         self.lift, self.mixers, self.head = lift, nn.ModuleList(mixers), head
         self.skips = nn.ModuleList(Pointwise(width, width) for _ in self.mixers)
         self.activation = activation
-        self.activated = len(self.mixers) - (not activate_last)
+        self.repeats = [repeats * (activate_last or mixer is not self.mixers[-1]) for mixer in self.mixers]
+        self._chain = fused.chain(lift, self.mixers, self.skips, self.repeats, head) if activation is gelu else []
 
     def forward(self, field: Tensor, *context: Any) -> Tensor:
+        if self._chain and allows_own_kernels(field):
+            return batch_first(fused.run(self._chain, points_first(field)))
+        return self.plain(field, *context)
+
+    def plain(self, field: Tensor, *context: Any) -> Tensor:
         hidden = self.lift(points_first(field))
-        for depth, (mixer, skip) in enumerate(zip(self.mixers, self.skips, strict=True)):
+        for mixer, skip, repeats in zip(self.mixers, self.skips, self.repeats, strict=True):
             hidden = skip(hidden, mixer(hidden, *context))
-            if depth < self.activated:
+            for _ in range(repeats):
                 hidden = self.activation(hidden)
         return batch_first(self.head(hidden))
 

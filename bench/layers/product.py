@@ -1,6 +1,6 @@
 """The matrix product that all layers are made of.
 
-For float32 on x86, oneDNN's kernel is up to twice as fast as the BLAS behind `torch.mm`. torch ships it
+For float32 on x86, oneDNN's kernel is up to five times as fast as the BLAS behind `torch.mm`. torch ships it
 without a gradient, which this file adds.
 """
 
@@ -10,28 +10,35 @@ import torch
 from torch import Tensor, nn
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-_WORTHWHILE = 1 << 20  # multiply-adds a thread that repay oneDNN's higher cost of a call
+# oneDNN's higher cost of a call is repaid past so many multiply-adds, or by a thin product with so large a matrix.
+_WORTHWHILE, _LARGE = 1 << 20, 1 << 16
 _WORTH_TRANSPOSING = 1 << 15  # entries of a matrix that repay two copies, to make one product of many
 
 
 def product(a: Tensor, b: Tensor, bias: Tensor | None = None, onto: Tensor | None = None) -> Tensor:
     """a @ b.T + bias + onto, for matrices."""
-    if not _suits_onednn(a, b):
-        out = nn.functional.linear(a, b, bias)
-        return out if onto is None else out.add_(onto)
-    if torch.is_grad_enabled():
-        return _Product.apply(a, b, bias, onto)
-    return _onednn(a, b, bias, onto)
+    rows, inner = a.shape
+    if inner == 1 and onto is None:
+        return a * b.T if bias is None else torch.addcmul(bias, a, b.T)
+    if _suits_onednn(a, b, rows, inner):
+        return _Product.apply(a, b, bias, onto) if torch.is_grad_enabled() else _onednn(a, b, bias, onto)
+    out = nn.functional.linear(a, b, bias)
+    return out if onto is None else out.add_(onto)
 
 
-def _suits_onednn(a: Tensor, b: Tensor) -> bool:
+def allows_own_kernels(tensor: Tensor) -> bool:
+    """The kernels whose gradients we write ourselves are for CPUs, and know neither autocast nor torch.func."""
+    return tensor.is_cpu and not (torch.is_autocast_enabled("cpu") or torch._C._are_functorch_transforms_active())
+
+
+def _suits_onednn(a: Tensor, b: Tensor, rows: int, inner: int) -> bool:
+    columns = b.shape[0]
     return (
-        a.numel() * b.shape[0] > _WORTHWHILE * torch.get_num_threads()
+        (rows * inner * columns > _WORTHWHILE or max(rows, inner) * columns > _LARGE or rows * inner > 2 * _LARGE)
         and _HAS_ONEDNN
-        and a.is_cpu
+        and allows_own_kernels(a)
         and a.dtype == b.dtype == torch.float32
         and bool(torch.backends.mkldnn.enabled)
-        and not torch.is_autocast_enabled("cpu")
     )
 
 
@@ -41,12 +48,12 @@ def _onednn(a: Tensor, b: Tensor, bias: Tensor | None, onto: Tensor | None) -> T
     return torch.ops.mkldnn._linear_pointwise.binary(a, onto, b, bias, "add")
 
 
-def _outer(grad: Tensor, a: Tensor) -> Tensor:
+def outer(grad: Tensor, a: Tensor) -> Tensor:
     """grad.T @ a over many rows, which oneDNN offers as the weight gradient of a 1×1 convolution."""
-    outputs, inputs = grad.shape[1], a.shape[1]
-    if outputs < 8 or inputs == 1:
+    (rows, outputs), inputs = grad.shape, a.shape[1]
+    if outputs < 8 or inputs == 1 or not _suits_onednn(a, grad.T, rows // 4, inputs):
         return grad.T @ a
-    image, grad_image = (rows.contiguous()[None, None].permute(0, 3, 1, 2) for rows in (a, grad))
+    image, grad_image = (part.contiguous()[None, None].permute(0, 3, 1, 2) for part in (a, grad))
     # Dilation means nothing to a 1×1 kernel, but keeps torch from handing the work back to its BLAS.
     geometry = (1, 1), (0, 0), (2, 2), False, (0, 0), 1
     kernel = a.new_empty(outputs, inputs, 1, 1)
@@ -67,7 +74,7 @@ class _Product(torch.autograd.Function):
         grad = grad.contiguous()
         grad_b = None
         if for_b:  # laid out like b, so that what produced b gets it without a copy
-            grad_b = _outer(grad, a) if b.is_contiguous() else product(a.T, grad.T).T
+            grad_b = outer(grad, a) if b.is_contiguous() else product(a.T, grad.T).T
         grad_a = product(grad, b.T) if for_a else None
         return grad_a, grad_b, grad.sum(0) if for_bias else None, grad if for_onto else None
 
@@ -78,7 +85,6 @@ def along(matrix: Tensor, field: Tensor, axis: int) -> Tensor:
     if axis == 0:
         return product(matrix, field.reshape(shape[0], -1).T).view(-1, *shape[1:])
     if matrix.numel() >= _WORTH_TRANSPOSING:
-        columns = product(field.movedim(1, -1).reshape(-1, shape[1]), matrix)
-        return columns.view(shape[0], *shape[2:], -1).movedim(-1, 1).contiguous()
+        return along(matrix, field.transpose(0, 1), 0).transpose(0, 1).contiguous()
     rows = torch.bmm(matrix.expand(shape[0], -1, -1), field.reshape(shape[0], shape[1], -1))
     return rows.view(shape[0], -1, *shape[2:])

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from bench.layers.basis import Numbers, basis, count
+from bench.layers.basis import Basis, Numbers, basis, count
 
 
 class SpectralLayer(nn.Module):
@@ -21,11 +21,13 @@ class SpectralLayer(nn.Module):
     def kept(self, *context: Any) -> Numbers:
         return self.numbers
 
+    def basis(self, field: Tensor, *context: Any, grid: tuple[int, ...] | None = None) -> Basis:
+        return basis(grid or field.shape[:-2], self.kept(*context), self.periodic, field.dtype, field.device)
+
     def forward(self, field: Tensor, *context: Any, grid: tuple[int, ...] | None = None) -> Tensor:
         """The result lies on `grid`, by default the input's."""
-        numbers = self.kept(*context)
-        source = basis(field.shape[:-2], numbers, self.periodic, field.dtype, field.device)
-        target = basis(grid, numbers, self.periodic, field.dtype, field.device) if grid else source
+        source = self.basis(field, *context)
+        target = self.basis(field, *context, grid=grid) if grid else source
         return target.synthesise(self.mix(source.analyse(field), *context))
 
 
@@ -43,10 +45,19 @@ class SpectralConv(SpectralLayer):
 
 def complex_product(coefficients: Tensor, weight: Tensor) -> Tensor:
     """c W = c Re W + (i c) Im W for each mode, as one real product with W's real parts above its imaginary ones."""
-    modes, _, batch, inputs = coefficients.shape
-    real, imaginary = coefficients.unbind(1)
-    block = torch.cat([coefficients, torch.stack([-imaginary, real], 1)], -1)
-    return torch.bmm(block.view(modes, 2 * batch, 2 * inputs), weight).view(modes, 2, batch, -1)
+    return torch.bmm(beside_turned(coefficients), weight).view(*coefficients.shape[:3], -1)
+
+
+def turned(coefficients: Tensor) -> Tensor:
+    """i c."""
+    swapped = coefficients.flip(1)
+    swapped.select(1, 0).neg_()
+    return swapped
+
+
+def beside_turned(coefficients: Tensor) -> Tensor:
+    """c beside i c, as (mode, 2 · batch, 2 · channel)."""
+    return torch.cat([coefficients, turned(coefficients)], -1).flatten(1, 2)
 
 
 def to_complex(coefficients: Tensor) -> Tensor:

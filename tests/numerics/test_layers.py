@@ -1,3 +1,4 @@
+import copy
 import math
 
 import numpy as np
@@ -8,6 +9,8 @@ from hypothesis import strategies as st
 
 from bench.layers.basis import low_modes
 from bench.layers.convolution import LocalConv, UpConv
+from bench.layers.fourier_stack import FourierStack
+from bench.layers.pointwise import Pointwise, mlp
 from bench.layers.product import product
 from bench.layers.scan import chunked_scan
 from bench.layers.spectral import SpectralConv
@@ -79,6 +82,39 @@ def test_the_fast_product_equals_the_plain_one_in_values_and_gradients(rows, inn
     ours = [fast, *torch.autograd.grad(fast, single, weights)]
     for mine, exact in zip(ours, [plain, *torch.autograd.grad(plain, double, weights.double())], strict=True):
         assert (mine - exact).norm() < 1e-5 * exact.norm()
+
+
+def stack(grid, wraps, kind):
+    convs = [SpectralConv(32, 32, low_modes(4, grid), (wraps,) * len(grid)) for _ in range(2)]
+    if kind == "fno":
+        return FourierStack(mlp(3, 64, 32), convs, mlp(32, 64, 1), 32, repeats=2)
+    return FourierStack(Pointwise(3, 32), convs, Pointwise(32, 2), 32, activate_last=True)
+
+
+@pytest.mark.parametrize("kind", ["fno", "afno"])
+@pytest.mark.parametrize("wraps", [True, False])
+@pytest.mark.parametrize(("batch", "grid"), [(1, (9,)), (40, (256,)), (2, (7, 10)), (3, (64, 47))])
+def test_the_fused_stack_equals_the_plain_one_in_values_and_gradients(batch, grid, wraps, kind):
+    fast = stack(grid, wraps, kind)
+    plain, field = copy.deepcopy(fast).double(), torch.randn(batch, 3, *grid, requires_grad=True)
+    ours, exact = fast(field), plain.plain(field.double())
+    assert "_Layer" in type(ours.grad_fn.next_functions[0][0]).__name__
+    weights = torch.randn_like(ours)
+    with torch.no_grad():
+        pairs = [(ours, exact), (fast(field), exact)]
+    pairs += zip(
+        torch.autograd.grad(ours, [field, *fast.parameters()], weights),
+        torch.autograd.grad(exact, [field, *plain.parameters()], weights.double()),
+        strict=True,
+    )
+    for mine, expected in pairs:
+        assert (mine - expected).norm() < 2e-5 * expected.norm()
+
+
+def test_the_fused_stack_has_second_derivatives_and_serves_torch_func():
+    network, field = stack((6,), True, "fno").double(), torch.randn(1, 3, 6, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradgradcheck(network, field)
+    torch.testing.assert_close(torch.func.jacrev(network)(field), torch.autograd.functional.jacobian(network, field))
 
 
 @pytest.mark.parametrize("periodic", [(True,), (False,), (True, True), (True, False)])
