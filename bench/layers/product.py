@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 # oneDNN's higher cost of a call is repaid past so many multiply-adds, or by a thin product with so large a matrix.
-_WORTHWHILE, _LARGE = 1 << 20, 1 << 16
+_WORTHWHILE, _LARGE = 1 << 20, 1 << 17
 _WORTH_TRANSPOSING = 1 << 15  # entries of a matrix that repay two copies, to make one product of many
 
 
@@ -34,7 +34,7 @@ def allows_own_kernels(tensor: Tensor) -> bool:
 def _suits_onednn(a: Tensor, b: Tensor, rows: int, inner: int) -> bool:
     columns = b.shape[0]
     return (
-        (rows * inner * columns > _WORTHWHILE or max(rows, inner) * columns > _LARGE or rows * inner > 2 * _LARGE)
+        (rows * inner * columns > _WORTHWHILE or max(rows * inner, rows * columns, inner * columns) >= _LARGE)
         and _HAS_ONEDNN
         and allows_own_kernels(a)
         and a.dtype == b.dtype == torch.float32

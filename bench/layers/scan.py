@@ -3,6 +3,7 @@
 x is (batch, length, head, p), dt is (batch, length, head), A is (head,), B and C are (batch, length, group, n).
 """
 
+import math
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
@@ -12,12 +13,13 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 CHUNK = 16
-_FLOOR = -60.0  # exp of anything lower is nothing in a sum, and slow to compute
+# Decays are kept as logarithms to base 2, because exp2 is several times as quick as exp.
+_FLOOR = -80.0  # 2 to any lower power is nothing in a sum, and slow to compute
 
 
 def _decays(total: Tensor) -> Tensor:
-    """exp(total_i − total_j) as a matrix, for j ≤ i. Differences come before exp, so nothing overflows."""
-    return (total[..., :, None] - total[..., None, :]).clamp(_FLOOR, 0).exp()
+    """2^(total_i − total_j) as a matrix, for j ≤ i. Differences come first, so nothing overflows."""
+    return (total[..., :, None] - total[..., None, :]).clamp(_FLOOR, 0).exp2()
 
 
 def _chunked(values: Tensor, size: int) -> Tensor:
@@ -36,7 +38,7 @@ def _carried(ends: Tensor, log_decay: Tensor) -> Tensor:
     states = _decays(total).tril() @ _chunked(ends, size)
     if count > size:
         entering = _carried(states[..., -1, :], total[..., -1])
-        states = torch.addcmul(states, total.clamp(min=_FLOOR).exp()[..., None], entering[..., None, :])
+        states = torch.addcmul(states, total.clamp(min=_FLOOR).exp2()[..., None], entering[..., None, :])
     return pad(states.flatten(-3, -2)[..., : count - 1, :], (0, 0, 1, 0))
 
 
@@ -45,15 +47,16 @@ def chunked_scan(x: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tens
     length, groups = x.shape[1], b.shape[2]
     # Everything becomes (batch, group, head of the group, chunk, place, feature).
     x, steps = (
-        _chunked(t.transpose(1, 2).unflatten(1, (groups, -1)), CHUNK) for t in (x * dt[..., None], (dt * a)[..., None])
+        _chunked(t.transpose(1, 2).unflatten(1, (groups, -1)), CHUNK)
+        for t in (x * dt[..., None], (dt * (a / math.log(2)))[..., None])
     )
     x = x.contiguous()
     b, c = (_chunked(t.transpose(1, 2)[:, :, None], CHUNK).contiguous() for t in (b, c))
     total = steps[..., 0].cumsum(-1)
     within = (_decays(total) * (c @ b.mT).tril()) @ x
-    ends = (b * (total[..., -1:] - total).clamp(min=_FLOOR).exp()[..., None]).mT @ x
+    ends = (b * (total[..., -1:] - total).clamp(min=_FLOOR).exp2()[..., None]).mT @ x
     entering = _carried(ends.flatten(-2), total[..., -1]).view(ends.shape)
-    y = within + (c * total.clamp(min=_FLOOR).exp()[..., None]) @ entering
+    y = within + (c * total.clamp(min=_FLOOR).exp2()[..., None]) @ entering
     return y.flatten(1, 2).flatten(2, 3)[:, :, :length].transpose(1, 2)
 
 
