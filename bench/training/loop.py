@@ -18,7 +18,9 @@ def train(stepper: Stepper, windows: Windows, entry: Entry, report: Callable[[fl
     first, earlier = checkpoint.restore(entry, stepper)
     total = stepper.training.steps
     stepper.model.train()
-    began = saved = reported = time.monotonic()
+    # On a CPU this thread computes throughout, and its own time does not grow when other programs compete.
+    clock = time.thread_time if stepper.device.type == "cpu" else time.monotonic
+    began, saved, reported = clock(), time.monotonic(), time.monotonic()
     for step in range(first, total):
         stepper(step, *windows[step])
         now = time.monotonic()
@@ -26,8 +28,8 @@ def train(stepper: Stepper, windows: Windows, entry: Entry, report: Callable[[fl
             report((step + 1) / total)
             reported = now
         if now - saved >= CHECKPOINT_SECONDS:
-            checkpoint.save(entry, stepper, step + 1, earlier + now - began)
+            checkpoint.save(entry, stepper, step + 1, earlier + clock() - began)
             saved = time.monotonic()
     wait_for(stepper.device)
     stepper.model.eval()
-    return earlier + time.monotonic() - began
+    return earlier + clock() - began
