@@ -1,6 +1,6 @@
 """The contract of a model: encode once, advance a state frame by frame, decode to read out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -65,6 +65,10 @@ class Model(nn.Module):
         """The state one frame later."""
         raise NotImplementedError
 
+    def advancer(self, params: Tensor) -> Callable[[Tensor], Tensor]:
+        """`advance` for a whole rollout. A model can do here, once, the work that depends on the parameters alone."""
+        return lambda state: self.advance(state, params)
+
     def advance_partly(self, state: Tensor, params: Tensor, share: float) -> Tensor:
         """The state `share` of a frame later, for a model that is continuous in time."""
         raise NotApplicable(f"{self.name} predicts whole frames only, at multiples of dt = {self.problem.dt:g}")
@@ -75,6 +79,9 @@ class Model(nn.Module):
     def loss(self, batch: Batch) -> Tensor:
         state = pushforward(self.advance, self.encode(batch.frames[:, 0], batch.params), batch)
         return nn.functional.mse_loss(self.decode(state), batch.target)
+
+    def calibrate(self, batch: Batch) -> None:
+        """Sees several steps' training windows, without gradient, before each stage and after the last."""
 
     def provenance(self) -> dict[str, str]:
         """Anything about how the model ran that its results should record."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from itertools import islice
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -45,21 +44,22 @@ def parameters(model: Model, given: Params, batch: int) -> Tensor:
     return torch.stack(columns, 1) if columns else like.new_empty(batch, 0)
 
 
-def _advancer(model: Model, device: torch.device) -> Callable[[Tensor, Tensor], Tensor]:
+def _advancer(model: Model, params: Tensor) -> Callable[[Tensor], Tensor]:
     # A graph keeps addresses, so it cannot serve weights that are recomputed, or a solver that reads its parameters.
-    if not (graphs.wanted(device) and model.learns) or any(map(parametrize.is_parametrized, model.modules())):
-        return model.advance
+    if not (graphs.wanted(params.device) and model.learns) or any(map(parametrize.is_parametrized, model.modules())):
+        return model.advancer(params)
     if model not in _GRAPHS:
         _GRAPHS[model] = graphs.Graphs()
-    return partial(_GRAPHS[model].call, next(model.parameters()).data_ptr(), model.advance)
+    captured, key = _GRAPHS[model], next(model.parameters()).data_ptr()
+    return lambda state: captured.call(key, model.advance, state, params)
 
 
 def _states(model: Model, start: Tensor, params: Tensor, positions: Sequence[float]) -> Iterator[Tensor]:
     state, frame = model.encode(model.scaling.normalise(start), params), 0
-    advance = _advancer(model, start.device)
+    advance = _advancer(model, params)
     for position in positions:
         while frame + 1 <= position:
-            state, frame = advance(state, params), frame + 1
+            state, frame = advance(state), frame + 1
         yield state if position == frame else model.advance_partly(state, params, position - frame)
 
 

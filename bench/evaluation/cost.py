@@ -44,6 +44,8 @@ class Meter(TorchDispatchMode):
             )
         elif operation is torch.ops.mkldnn._linear_pointwise:
             self.flops += 2 * out.numel() * args[0].shape[-1]
+        elif operation is torch.ops.aten.addcmul and args[1].shape[1:] == args[2].shape[:-1] == (1,):
+            self.flops += 2 * out.numel()  # a matrix product whose inner size is one
         elif operation.__name__ in _FFTS:
             whole = out if operation.__name__ == "_fft_c2r" else args[0]
             length = math.prod(whole.shape[axis] for axis in args[1])

@@ -19,7 +19,7 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None = None, onto: Tensor | Non
     """a @ b.T + bias + onto, for matrices."""
     rows, inner = a.shape
     if inner == 1 and onto is None:
-        return a * b.T if bias is None else torch.addcmul(bias, a, b.T)
+        return torch.addcmul(a.new_zeros(()) if bias is None else bias, a, b.T)
     if _suits_onednn(a, b, rows, inner):
         return _Product.apply(a, b, bias, onto) if torch.is_grad_enabled() else _onednn(a, b, bias, onto)
     out = nn.functional.linear(a, b, bias)

@@ -28,6 +28,7 @@ class Paper(Settings):
     control: str
     reynolds_mixed: list[str]
     weak: dict[str, str]
+    own: str
     solver: str
     ablations: dict[str, tuple[str, str]]
     claims: dict[str, tuple[str, str]]

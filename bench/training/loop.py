@@ -22,6 +22,7 @@ def train(stepper: Stepper, windows: Windows, entry: Entry, report: Callable[[fl
     clock = time.thread_time if stepper.device.type == "cpu" else time.monotonic
     began, saved, reported = clock(), time.monotonic(), time.monotonic()
     for step in range(first, total):
+        stepper.calibrate(step, windows)
         stepper(step, *windows[step])
         now = time.monotonic()
         if now - reported >= REPORT_SECONDS:
@@ -30,6 +31,7 @@ def train(stepper: Stepper, windows: Windows, entry: Entry, report: Callable[[fl
         if now - saved >= CHECKPOINT_SECONDS:
             checkpoint.save(entry, stepper, step + 1, earlier + clock() - began)
             saved = time.monotonic()
+    stepper.calibrate(total, windows)
     wait_for(stepper.device)
     stepper.model.eval()
     return earlier + clock() - began

@@ -11,6 +11,9 @@ from bench.core import graphs
 from bench.core.model import Model
 from bench.core.objectives import Batch
 from bench.core.settings import Settings
+from bench.data.windows import Windows
+
+CALIBRATION_WINDOWS = 32
 
 
 class Training(Settings):
@@ -42,6 +45,17 @@ class Stepper:
 
     def batch(self, step: int, frames: Tensor, params: Tensor) -> Batch:
         return Batch(frames, params, bisect_right(self._ends, step), step % self.training.horizon)
+
+    def calibrate(self, step: int, windows: Windows) -> None:
+        """If a stage starts at this step, or the last has ended, show the model the windows of the next steps."""
+        if type(self.model).calibrate is Model.calibrate:  # large frames are not to be read for nothing
+            return
+        starts = [0, *self._ends, self.training.steps]
+        for stage in (stage for stage, start in enumerate(starts) if start == step):
+            steps = range(step, step + math.ceil(CALIBRATION_WINDOWS / self.training.batch))
+            frames, params = map(torch.cat, zip(*(windows[number] for number in steps), strict=True))
+            with torch.no_grad():
+                self.model.calibrate(Batch(frames, params, stage))
 
     def descend(self, batch: Batch) -> Tensor:
         self.optimiser.zero_grad()

@@ -61,11 +61,11 @@ def test_evaluation_holds_no_more_memory_for_ten_times_the_steps_or_trajectories
 
     def peak(count, steps):
         values = np.broadcast_to(frame, (count, steps + 1, *frame.shape))
-        return cost.metered(lambda: scored(model, values, window=2)).peak
+        return cost.metered(lambda: scored(model, values, window=4)).peak
 
-    usual = peak(2, 20)
-    assert peak(2, 200) < 1.05 * usual  # the curves themselves are longer
-    assert peak(20, 20) < 1.05 * usual
+    usual = peak(4, 20)
+    assert peak(4, 200) < 1.05 * usual  # the curves themselves are longer
+    assert peak(40, 20) < 1.05 * usual
 
 
 def test_the_gain_of_a_linear_map_is_its_largest_singular_value():

@@ -229,6 +229,12 @@ def test_a_model_that_predicts_nothing_does_not_win_where_all_are_lost(tmp_path)
     assert "step 21" in table.notes[0]
 
 
+def test_the_projects_own_model_is_ranked_but_does_not_set_the_step(tmp_path):
+    table = summaries.ranking(construct(tmp_path, {"fno": Behaviour(0.014), "afno-x": Behaviour(1e-6)}))
+    assert [row.name.text for row in table.blocks[0].rows] == ["AFNO-X", "FNO"]
+    assert "step 21" in table.notes[0] and "every model but AFNO-X" in table.notes[1]
+
+
 def test_a_table_compiles_with_booktabs_alone(tmp_path):
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not installed")

@@ -109,7 +109,11 @@ def test_a_short_rollout_cannot_stand_in_for_100_steps(tmp_path):
 
 
 def test_other_models_are_mentioned_but_do_not_decide(tmp_path):
-    found = verdict(tmp_path / "a", "one_step", {"fno-residual": Behaviour(1e-6), "sgno": Behaviour(1e-6)})
+    found = verdict(
+        tmp_path / "a",
+        "one_step",
+        {"fno-residual": Behaviour(1e-6), "sgno": Behaviour(1e-6), "afno-x": Behaviour(1e-6)},
+    )
     assert found.word == "supported"
     assert found.remarks == ["With FNO-RESIDUAL among the rivals: contradicted; of 12 checks, 12 failed."]
     found = verdict(tmp_path / "b", "one_step", {"afno": Behaviour(0.1), "afno-tuned": GOOD})

@@ -44,7 +44,7 @@ def unbroken(cli, numbers, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("model", ["afno", "fno-neuralop", "freqmoe", "sgno", "noisy.py:Noisy"])
+@pytest.mark.parametrize("model", ["afno", "afno-x", "fno-neuralop", "freqmoe", "sgno", "noisy.py:Noisy"])
 def test_a_run_stopped_in_either_stage_resumes_to_the_same_numbers(
     model, cli, numbers, unbroken, empty_cache, monkeypatch
 ):

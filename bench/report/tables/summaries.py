@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bench.report import theory, wording
 from bench.report.measures import COSTS, HORIZON, Measure, at_step, horizon, stored
+from bench.report.paper import PAPER
 from bench.report.scope import MAIN, Contest, contests, to_complete
 from bench.report.statistics import seed_mean
 from bench.report.tables import comparison, records
@@ -18,10 +19,12 @@ SKILFUL = 0.3  # a Rel.L2 that still shows knowledge of the trajectory
 def ranking_step(contest: Contest) -> int:
     """The usual horizon or, if every model is lost by then, the last step at which one is not.
 
-    Among lost models the one that predicts nothing has the lowest error, and that is no ranking.
+    Among lost models the one that predicts nothing has the lowest error, and that is no ranking. The project's own
+    model does not set the step, at which it would leave all the others lost.
     """
     last = horizon(contest.case)
-    curves = [cell.curve("rel_l2")[:, :last].mean(0) for cell in contest.cells.values() if cell.model.role != "control"]
+    cells = [cell for name, cell in contest.cells.items() if cell.model.role != "control" and name != PAPER.own]
+    curves = [cell.curve("rel_l2")[:, :last].mean(0) for cell in cells]
     return max((int(step) + 1 for curve in curves for step in (curve < SKILFUL).nonzero()[0]), default=last)
 
 
@@ -72,7 +75,8 @@ def ranking(results: Results) -> Table | None:
     chosen = {contest.case: ranking_step(contest) for contest in found}
     blocks, steps = [Block("", _ranked_rows(found))], Sheet("", results, studies, found).steps(chosen.__getitem__)
     early = any(step < horizon(case) for case, step in chosen.items())
-    why = [f"Where every model passes {SKILFUL} before step {HORIZON}, it is the last step at which one is under that."]
+    own = next((f" but {c.cells[PAPER.own].model.label}" for c in found if PAPER.own in c.cells), "")
+    why = [f"Where every model{own} passes {SKILFUL} before step {HORIZON}, it is the last at which one is under that."]
     return Table(
         "ranking",
         "Ranking by the error of a long rollout",

@@ -1,0 +1,1 @@
+"""AFNO-X: this project's own autoregression-free model. It is not in the paper."""
