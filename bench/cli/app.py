@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from bench.cli import cache, check, data, listing, predict, report, run, score, table, tune
+from bench.cli import cache, check, data, listing, pack, predict, report, run, score, table, tune
 
 app = typer.Typer(
     help="A long-rollout benchmark for neural PDE solvers.",
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command("run")(run.run)
 app.command("table")(table.table)
 app.command("report")(report.report)
+app.command("pack")(pack.pack)
 app.command("check")(check.check)
 app.command("tune")(tune.tune)
 app.command("list")(listing.listing)

@@ -10,6 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from bench.report.wording import percent
 from bench.study.results import Cell, Study, describe
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def plan(session: Session) -> None:
 
 def _error(cell: Cell, step: int) -> str:
     if share := cell.curve("diverged")[:, step - 1].mean():
-        return f"diverged {share:.0%}"
+        return f"diverged {percent(share)}"
     return f"{cell.curve('rel_l2')[:, step - 1].mean():.2e}"
 
 

@@ -34,7 +34,7 @@ class Cell:
     @cached_property
     def _curves(self) -> list[dict[str, Array]]:
         return [
-            dict(zip(result.metrics, self.stores[result.key].arrays(result.key, "curves")["curves"].T, strict=True))
+            dict(zip(result.metrics, self.stores[result.key].curves(result.key).T, strict=True))
             for result in self.results.values()
         ]
 
@@ -82,18 +82,18 @@ class Results:
             raise UsageError(f"there are no results in {places}; first run `bench run --suite long-horizon`")
         self.latest = found[0]
         self.scale, self.overrides = self.latest.scale, self.latest.overrides
-        self._manifests = [m for m in found if (m.scale, m.overrides) == (self.scale, self.overrides)]
+        self.manifests = [m for m in found if (m.scale, m.overrides) == (self.scale, self.overrides)]
         self.left_out = sorted({describe(m) for m in found} - {describe(self.latest)})
         self._studies: dict[str, Study | None] = {}
 
     def study(self, name: str) -> Study | None:
         if name not in self._studies:
-            manifests = [manifest for manifest in self._manifests if manifest.study == name]
+            manifests = [manifest for manifest in self.manifests if manifest.study == name]
             self._studies[name] = gather(manifests, self._stores) if manifests else None
         return self._studies[name]
 
     def studies(self) -> list[Study]:
-        names = sorted({manifest.study for manifest in self._manifests})
+        names = sorted({manifest.study for manifest in self.manifests})
         return [study for name in names if (study := self.study(name))]
 
     def command(self, study: str) -> str:

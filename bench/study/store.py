@@ -78,6 +78,10 @@ class Store:
         except Exception as error:
             raise Damaged(f"{path} is damaged ({one_line(error):.120}); delete it and run again") from error
 
+    def curves(self, key: str) -> Array:
+        """(step, metric). A packed folder holds them in float32, in which statistics would overflow."""
+        return self.arrays(key, "curves")["curves"].astype(np.float64)
+
     def save_manifest(self, manifest: Manifest) -> None:
         name = f"{manifest.study}-{digest(manifest.replace(created=0))}.json"
         write_text(self.folder / "studies" / name, manifest.model_dump_json(indent=1) + "\n")

@@ -36,6 +36,8 @@ def test_an_installed_copy_runs_the_main_job(form, tmp_path):
     call(*pip, "install", *alone, "--target", site, package)
     assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"bench", "bin"}
     wanted = {path.relative_to(source) for path in (source / "bench").rglob("*") if path.is_file()}
+    for plugins in ("models", "datasets"):
+        wanted |= {"bench" / path.relative_to(source) for path in (source / plugins).rglob("*.py")}
     assert not {path for path in wanted if not (site / path).exists()}
 
     work.mkdir()

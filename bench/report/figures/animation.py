@@ -1,11 +1,11 @@
 """2D rollouts as one sheet of frames, which the report's page plays by moving it behind small windows."""
 
-import io
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.image import imsave
+from PIL import Image
 
+from bench.report.figures.canvas import small_png
 from bench.report.figures.samples import Samples, upright
 from bench.report.scope import Contest
 
@@ -28,7 +28,6 @@ def film(contest: Contest, samples: Samples) -> Film:
         np.hstack([upright(frame, rows, columns) for frame in samples.field(model)])
         for model in (None, *samples.errors)
     ]
-    sheet = io.BytesIO()
-    imsave(sheet, np.vstack(strips), format="png")
+    sheet = small_png(Image.fromarray(np.vstack(strips)))
     labels = ["Truth", *(contest.cells[name].model.label for name in samples.errors)]
-    return Film(case.label, labels, samples.steps.tolist(), case.lengths[0] / case.lengths[1], sheet.getvalue())
+    return Film(case.label, labels, samples.steps.tolist(), case.lengths[0] / case.lengths[1], sheet)

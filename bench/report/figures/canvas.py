@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from PIL import Image
 
 from bench.core.files import atomic
 from bench.core.settings import digest
@@ -107,11 +108,19 @@ def staggered(points: int, phase: float) -> list[int]:
 
 def save(chart: Chart, folder: Path) -> list[Path]:
     """As PNG and PDF. Neither holds a date, so the same results give the same bytes."""
-    paths = [folder / f"{chart.name}.png", folder / f"{chart.name}.pdf"]
-    options: list[Style] = [{}, {"metadata": {"CreationDate": None}}]
-    for path, own in zip(paths, options, strict=True):
-        image = io.BytesIO()
-        chart.figure.savefig(image, format=path.suffix[1:], dpi=DPI, **own)
+    pixels, pdf = io.BytesIO(), io.BytesIO()
+    chart.figure.savefig(pixels, format="tiff", dpi=DPI)
+    chart.figure.savefig(pdf, format="pdf", dpi=DPI, metadata={"CreationDate": None})
+    files = {folder / f"{chart.name}.png": small_png(Image.open(pixels)), folder / f"{chart.name}.pdf": pdf.getvalue()}
+    for path, content in files.items():
         with atomic(path) as draft:
-            draft.write_bytes(image.getvalue())
-    return paths
+            draft.write_bytes(content)
+    return list(files)
+
+
+def small_png(image: Image.Image) -> bytes:
+    """In 256 colours, which is a third of the size."""
+    file = io.BytesIO()
+    # Coverage keeps the rare colours, and k-means then puts the common ones back exactly.
+    image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2000).save(file, "png", dpi=(DPI, DPI))
+    return file.getvalue()

@@ -1,7 +1,7 @@
 """The one trajectory that each result keeps for pictures, and its colours."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import seaborn as sns
@@ -28,10 +28,13 @@ class Samples:
         names = ("sample_steps", "sample_truth", "sample_error")
         # Only the first seed keeps a sample.
         found = {name: arrays for name, cell in contest.cells.items() if (arrays := cell.arrays(*names)[0])}
-        if not found:
+        # In a packed folder only one has the truth, and films have fewer frames than in a run added since.
+        truth = next((arrays for arrays in found.values() if names[1] in arrays), None)
+        if truth is None:
             return None
-        first = next(iter(found.values()))
-        return cls(first[names[0]], first[names[1]], {name: arrays[names[2]] for name, arrays in found.items()})
+        steps = reduce(np.intersect1d, (arrays[names[0]] for arrays in found.values()))
+        errors = {name: arrays[names[2]][np.isin(arrays[names[0]], steps)] for name, arrays in found.items()}
+        return cls(steps, truth[names[1]][np.isin(truth[names[0]], steps)], errors)
 
     @cached_property
     def field_colours(self) -> ScalarMappable:

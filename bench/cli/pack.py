@@ -1,0 +1,21 @@
+"""bench pack"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import options
+
+
+def pack(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
+    folders: options.ManyResults = None,
+) -> None:
+    """Copy the results that the report shows, small enough to commit."""
+    from bench.report import packing
+    from bench.study.results import Results
+
+    runs = packing.pack(Results(folders or [options.RESULTS]), out)
+    megabytes = sum(path.stat().st_size for path in out.rglob("*.*")) / 1e6
+    print(f"Wrote {runs} runs to {out}, {megabytes:.1f} MB.")

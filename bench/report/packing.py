@@ -1,0 +1,50 @@
+"""A copy of the results that holds only what tables and figures show, at the precision at which they show it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from bench.core.errors import UsageError
+from bench.core.trajectories import Array
+from bench.report.scope import MAIN, Contest, scored
+from bench.study.records import Result
+from bench.study.results import Results
+from bench.study.store import Store
+
+_BITS = 5  # of an error map's mantissa
+
+
+def pack(results: Results, folder: Path) -> int:
+    """Returns the number of runs. The copy is lossy, so it never goes over anything."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} is not empty; --out must be a new folder")
+    target = Store(folder)
+    pictured = {key: sample for contest in scored(results, MAIN) for key, sample in _samples(contest).items()}
+    cells = [cell for study in results.studies() for cell in study.cells.values()]
+    runs = {result.key: (result, cell.stores[result.key]) for cell in cells for result in cell.results.values()}
+    for key, (result, store) in runs.items():
+        arrays = {name: array for name, array in store.arrays(key).items() if not name.startswith("sample")}
+        with np.errstate(over="ignore"):  # an error past 1e38 has diverged either way
+            target.save(result, arrays | pictured.get(key, {}) | {"curves": arrays["curves"].astype(np.float32)})
+    failed = {(cell.setting, seed): cause for cell in cells for seed, cause in cell.failed.items()}
+    for manifest in results.manifests:
+        for run in manifest.planned:
+            if (cause := failed.get((run.setting, run.seed))) is not None:
+                target.save(Result(key=run.key, model=run.model, seed=run.seed, status="failed", error=cause), {})
+        target.save_manifest(manifest)
+    return len(runs)
+
+
+def _samples(contest: Contest) -> dict[str, dict[str, Array]]:
+    """By result: every other frame of a film. The truth is the same in all, and only the first keeps it."""
+    found: dict[str, dict[str, Array]] = {}
+    for cell in contest.cells.values():
+        if arrays := cell.arrays("sample_steps", "sample_truth", "sample_error")[0]:
+            steps = arrays["sample_steps"]
+            thinned = len(contest.case.grid) == 2 and len(steps) == 11
+            kept = {
+                name: array[:: 1 + thinned] for name, array in arrays.items() if name != "sample_truth" or not found
+            }
+            bits = kept["sample_error"].astype(np.float32).view(np.uint32) >> (23 - _BITS) << (23 - _BITS)
+            found[next(iter(cell.results.values())).key] = kept | {"sample_error": bits.view(np.float32)}
+    return found

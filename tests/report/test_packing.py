@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from constructed import Behaviour, case, construct
+
+from bench.report.figures.samples import Samples
+from bench.report.scope import MAIN, scored
+from bench.study.results import Results
+
+RUN = "run --scale smoke --jobs 1 --pde burgers --pde ns --set rollout=20 --model fno"
+
+
+def samples(folder):
+    return [Samples.of(contest) for contest in scored(Results([Path(folder)]), MAIN)]
+
+
+def test_a_packed_folder_gives_the_same_tables_with_every_gap(cli):
+    gaps = {"fno": Behaviour(failed=(1,)), "uno": Behaviour(missing=(2,)), "wno": Behaviour(diverges=9)}
+    construct(Path("results"), {"afno": Behaviour(1.2345e-3, noise=0.3)} | gaps, [case("ks")], seeds=3)
+    assert cli("pack --out small").code == 0
+    for table in ("1", "long-horizon"):
+        whole, small = (cli("table --table", table, "--results", folder).out for folder in ("results", "small"))
+        assert small.replace(" --results small", "") == whole
+    for folder in ("results", "small"):
+        cli("table --table long-horizon --out", f"{folder}.csv", "--results", folder)
+    pd.testing.assert_frame_equal(*(pd.read_csv(f"{folder}.csv") for folder in ("results", "small")), rtol=1e-5)
+
+
+def test_pictures_survive_packing_and_a_later_run(cli):
+    assert cli(RUN, "--model persistence").code == cli("pack --out small").code == 0
+    assert cli(RUN, "--model afno --results small").code == 0
+    for whole, small in zip(samples("results"), samples("small"), strict=True):
+        kept = np.isin(whole.steps, small.steps)
+        assert kept[[0, -1]].all() and set(small.errors) == {"fno", "afno", "persistence"}
+        np.testing.assert_array_equal(small.truth, whole.truth[kept])
+        np.testing.assert_allclose(small.errors["fno"], whole.errors["fno"][kept], rtol=1 / 32)
+    assert len(small.steps) == 6
+
+
+def test_it_never_overwrites(cli):
+    construct(Path("results"), {"afno": Behaviour()})
+    before = {path: path.read_bytes() for path in Path("results").rglob("*.*")}
+    assert cli("pack --out results").refused("not empty")
+    assert {path: path.read_bytes() for path in Path("results").rglob("*.*")} == before
