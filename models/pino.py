@@ -12,7 +12,7 @@ from bench.core.objectives import Batch, pushed
 from bench.core.problem import Problem
 from bench.core.solver import Solver
 from bench.layers.physics import Physics
-from bench.numerics.etdrk4 import phi
+from bench.numerics.etdrk4 import trapezoid
 
 from .fno import FNO, FNOOptions
 
@@ -20,8 +20,8 @@ from .fno import FNO, FNOOptions
 @lru_cache(maxsize=64)
 def _rule(solver: Solver, intervals: int) -> list[Tensor]:
     h = solver.pde.dt / intervals
-    z, scale = h * solver.linear, h * solver.mask.double()
-    weights = z.exp(), scale * (phi(1, z) - phi(2, z)), scale * phi(2, z)
+    (carry, early, late), scale = trapezoid(h * solver.linear), h * solver.mask.double()
+    weights = carry, scale * early, scale * late
     return [weight.to(solver.grid.dtype.to_complex()) for weight in weights]
 
 

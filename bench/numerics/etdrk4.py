@@ -20,6 +20,12 @@ def phi(order: int, z: Tensor) -> Tensor:
     return torch.where(small, series, quotient)
 
 
+def trapezoid(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The exponential trapezoidal rule for z = h · linear: the weights of û, and of h N at the start and at the end."""
+    late = phi(2, z)
+    return z.exp(), phi(1, z) - late, late
+
+
 class ETDRK4:
     """Steps of size `h` of û_t = linear · û + gain · nonlinear(û), for complex û of precision `dtype`.
 

@@ -12,6 +12,7 @@ from bench.study.results import Results
 from bench.study.store import Store
 
 _BITS = 5  # of an error map's mantissa
+_WHOLE_FILM = 11  # frames; a shorter one is left as it is
 
 
 def pack(results: Results, folder: Path) -> int:
@@ -40,11 +41,8 @@ def _samples(contest: Contest) -> dict[str, dict[str, Array]]:
     found: dict[str, dict[str, Array]] = {}
     for cell in contest.cells.values():
         if arrays := cell.arrays("sample_steps", "sample_truth", "sample_error")[0]:
-            steps = arrays["sample_steps"]
-            thinned = len(contest.case.grid) == 2 and len(steps) == 11
-            kept = {
-                name: array[:: 1 + thinned] for name, array in arrays.items() if name != "sample_truth" or not found
-            }
+            stride = 2 if len(contest.case.grid) == 2 and len(arrays["sample_steps"]) == _WHOLE_FILM else 1
+            kept = {name: array[::stride] for name, array in arrays.items() if name != "sample_truth" or not found}
             bits = kept["sample_error"].astype(np.float32).view(np.uint32) >> (23 - _BITS) << (23 - _BITS)
             found[next(iter(cell.results.values())).key] = kept | {"sample_error": bits.view(np.float32)}
     return found

@@ -12,12 +12,11 @@ from bench.core.model import Model
 from bench.core.objectives import Batch
 from bench.core.problem import Problem
 from bench.core.settings import Settings
-from bench.numerics.etdrk4 import ETDRK4
+from bench.numerics.etdrk4 import ETDRK4, trapezoid
 
 from .coefficients import PowerLaw
 from .linear import LinearPart
 from .nonlinear import NonlinearPart, Term
-from .quadrature import driven
 from .spectrum import Spectrum
 
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -34,7 +33,6 @@ class AFNOXOptions(Settings):
     width: PositiveInt = 8  # products
     modes: PositiveInt = 6  # of the steady source
     band: Share = 1.0  # of the modes, that products may feed
-    nodes: int = Field(4, ge=2)  # frames through which the flow loss interpolates
     flow_share: Share = 0.6  # of the steps, before the rollout loss takes over
     sparsity: NonNegativeFloat = 1e-3  # weight of the L1 penalty, beside the rollout loss
     whiten: bool = True  # the inputs of the products
@@ -126,14 +124,12 @@ class AFNOX(Model):
             return self.problem.pace**2 * (sizes.mean() + self.options.sparsity * (self.nonlinear.size() + laws))
 
     def _miss(self, batch: Batch) -> Tensor:
-        """How far the field misses over one frame, the middle one of a few in the window."""
-        nodes = min(self.options.nodes, batch.frames.shape[1])
-        first, start = batch.unroll % (batch.frames.shape[1] - nodes + 1), nodes // 2 - 1
-        states = self.spectrum(batch.frames[:, first : first + nodes].transpose(1, 2))
-        before, after = states[:, :, start, None], states[:, :, start + 1, None]
-        rate, term = self.vector_field(batch.params)
-        # The flow loss: N is taken at the true frames alone, so nothing is integrated step by step.
-        reached = rate.exp() * before + self.spectrum.kept * driven(rate, term(states), start)
+        """How far the field misses over one frame of the window."""
+        states = self.spectrum(batch.frames[:, batch.unroll : batch.unroll + 2].transpose(1, 2))
+        (rate, term), (before, after) = self.vector_field(batch.params), states.split(1, 2)
+        # The flow loss: N is taken at the two true frames, so nothing is integrated step by step.
+        carry, *ends = trapezoid(rate)
+        reached = carry * before + (self.spectrum.kept * torch.cat(ends, 2) * term(states)).sum(2, keepdim=True)
         if batch.stage:
             # The rollout loss: the integrator's own miss, with the flow loss's gradient, which is far cheaper.
             with torch.no_grad():

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 import torch
-from bench.models.afno_x.quadrature import driven
 from scipy.integrate import quad
 
 import bench
@@ -14,6 +13,7 @@ from bench.core.problem import Parameter, Problem
 from bench.core.registry import MODELS
 from bench.data.statistics import measure
 from bench.data.windows import Windows
+from bench.numerics.etdrk4 import trapezoid
 from bench.training.step import Stepper, Training
 
 X = torch.arange(32) * (2 * math.pi / 32)
@@ -61,12 +61,10 @@ def error(prediction, truth):
 
 
 @pytest.mark.parametrize("rate", [0.0, 1.5, -0.3, -40.0])
-@pytest.mark.parametrize(("nodes", "start"), [(2, 0), (4, 1)])
-def test_the_flow_rule_is_exact_for_a_polynomial(rate, nodes, start):
-    term = np.polynomial.Polynomial([1, -2, 0.5, 0.3][:nodes])
-    exact = quad(lambda t: math.exp(rate * (start + 1 - t)) * term(t), start, start + 1)[0]
-    values = torch.tensor(term(np.arange(nodes))).view(1, 1, -1, 1)
-    assert driven(torch.full((1, 1, 1, 1), rate).double(), values, start).item() == pytest.approx(exact, rel=2e-3)
+def test_the_flow_rule_is_exact_for_a_term_that_is_linear_in_time(rate):
+    carry, early, late = trapezoid(torch.tensor(rate, dtype=torch.float64))
+    exact = 5 * math.exp(rate) + quad(lambda t: math.exp(rate * (1 - t)) * (1 - 3 * t), 0, 1)[0]
+    assert float(5 * carry + early - 2 * late) == pytest.approx(exact)
 
 
 def test_it_learns_burgers_from_frames_alone_and_holds_far_past_them():
@@ -123,7 +121,7 @@ def test_an_unforced_periodic_field_commutes_with_shifts():
 
 
 def test_the_rollout_loss_is_the_integrators_own_miss():
-    model = bench.build_model("afno-x", channels=1, grid=(32,), sparsity=0, nodes=2)
+    model = bench.build_model("afno-x", channels=1, grid=(32,), sparsity=0)
     model.nonlinear.products.stored.data.normal_(std=0.2)
     frames, params = waves(4, [0.0, 1.0], speed=0.3), torch.empty(4, 0)
     miss = (model.rollout(frames[:, 0], 1)[:, 0] - frames[:, 1]).square().mean((1, 2)).sqrt().mean()
