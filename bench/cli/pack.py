@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bench.cli import options
+from bench.cli.table import remark
 
 
 def pack(
@@ -16,6 +17,8 @@ def pack(
     from bench.report import packing
     from bench.study.results import Results
 
-    runs = packing.pack(Results(folders or [options.RESULTS]), out)
+    results = Results(folders or [options.RESULTS])
+    runs = packing.pack(results, out)
     megabytes = sum(path.stat().st_size for path in out.rglob("*.*")) / 1e6
     print(f"Wrote {runs} runs to {out}, {megabytes:.1f} MB.")
+    remark(results, [])

@@ -27,7 +27,7 @@ class Model(nn.Module):
     version: ClassVar[int]  # raise it when the numbers change; without it, any edit invalidates cached runs
     role: ClassVar[Role] = "extra"  # variants run only where they are named
     learns: ClassVar[bool] = True
-    latent: ClassVar[bool] = False  # the state is a learned code of the field
+    latent: ClassVar[bool] = False  # the state is a code of the field, learned or fixed
     positional: ClassVar[bool] = False  # takes coordinates even where the problem is the same everywhere
     # Changes to the default options. They apply in the order "2d", scale, scale + "-2d".
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}

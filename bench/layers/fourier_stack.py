@@ -35,11 +35,14 @@ class FourierStack(nn.Module):
         self.skips = nn.ModuleList(Pointwise(width, width) for _ in self.mixers)
         self.activation = activation
         self.repeats = [repeats * (activate_last or mixer is not self.mixers[-1]) for mixer in self.mixers]
-        self._chain = fused.chain(lift, self.mixers, self.skips, self.repeats, head) if activation is gelu else []
 
     def forward(self, field: Tensor, *context: Any) -> Tensor:
-        if self._chain and allows_own_kernels(field):
-            return batch_first(fused.run(self._chain, points_first(field)))
+        conv = next(iter(self.mixers), None)
+        if isinstance(conv, SpectralConv) and self.activation is gelu and allows_own_kernels(field):
+            # The parts are looked at anew on each call, since a user may have replaced or hooked one.
+            layers = fused.chain(self.lift, zip(self.mixers, self.skips, self.repeats, strict=True), self.head)
+            if layers:
+                return batch_first(fused.run(layers, conv, points_first(field)))
         return self.plain(field, *context)
 
     def plain(self, field: Tensor, *context: Any) -> Tensor:

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd import forward_ad
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 # oneDNN's higher cost of a call is repaid past so many multiply-adds, or by a thin product with so large a matrix.
@@ -27,8 +28,9 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None = None, onto: Tensor | Non
 
 
 def allows_own_kernels(tensor: Tensor) -> bool:
-    """The kernels whose gradients we write ourselves are for CPUs, and know neither autocast nor torch.func."""
-    return tensor.is_cpu and not (torch.is_autocast_enabled("cpu") or torch._C._are_functorch_transforms_active())
+    """The kernels with gradients of our own are for CPUs, and know no autocast, torch.func or forward mode."""
+    transformed = torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+    return tensor.is_cpu and not (transformed or torch.is_autocast_enabled("cpu"))
 
 
 def _suits_onednn(a: Tensor, b: Tensor, rows: int, inner: int) -> bool:

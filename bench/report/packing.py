@@ -1,10 +1,12 @@
 """A copy of the results that holds only what tables and figures show, at the precision at which they show it."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from bench.core.errors import UsageError
+from bench.core.files import require_writable
 from bench.core.trajectories import Array
 from bench.report.scope import MAIN, Contest, scored
 from bench.study.records import Result
@@ -19,14 +21,27 @@ def pack(results: Results, folder: Path) -> int:
     """Returns the number of runs. The copy is lossy, so it never goes over anything."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} is not empty; --out must be a new folder")
-    target = Store(folder)
+    require_writable(folder.absolute().parent, "folder")
+    with TemporaryDirectory(dir=folder.absolute().parent, prefix=".pack-") as scratch:
+        runs = _copy(results, Store(Path(scratch) / "results"))
+        (Path(scratch) / "results").replace(folder)
+    return runs
+
+
+def _single(curves: Array) -> Array:
+    """In float32, unless a value is beyond its range."""
+    with np.errstate(over="ignore"):
+        single = curves.astype(np.float32)
+    return single if np.allclose(single, curves, rtol=1e-6, atol=0, equal_nan=True) else curves
+
+
+def _copy(results: Results, target: Store) -> int:
     pictured = {key: sample for contest in scored(results, MAIN) for key, sample in _samples(contest).items()}
     cells = [cell for study in results.studies() for cell in study.cells.values()]
     runs = {result.key: (result, cell.stores[result.key]) for cell in cells for result in cell.results.values()}
     for key, (result, store) in runs.items():
         arrays = {name: array for name, array in store.arrays(key).items() if not name.startswith("sample")}
-        with np.errstate(over="ignore"):  # an error past 1e38 has diverged either way
-            target.save(result, arrays | pictured.get(key, {}) | {"curves": arrays["curves"].astype(np.float32)})
+        target.save(result, arrays | pictured.get(key, {}) | {"curves": _single(arrays["curves"])}, packed=True)
     failed = {(cell.setting, seed): cause for cell in cells for seed, cause in cell.failed.items()}
     for manifest in results.manifests:
         for run in manifest.planned:
@@ -42,7 +57,9 @@ def _samples(contest: Contest) -> dict[str, dict[str, Array]]:
     for cell in contest.cells.values():
         if arrays := cell.arrays("sample_steps", "sample_truth", "sample_error")[0]:
             stride = 2 if len(contest.case.grid) == 2 and len(arrays["sample_steps"]) == _WHOLE_FILM else 1
-            kept = {name: array[::stride] for name, array in arrays.items() if name != "sample_truth" or not found}
+            kept = {name: array[::stride] for name, array in arrays.items()}
+            if any("sample_truth" in earlier for earlier in found.values()):
+                kept.pop("sample_truth", None)
             bits = kept["sample_error"].astype(np.float32).view(np.uint32) >> (23 - _BITS) << (23 - _BITS)
             found[next(iter(cell.results.values())).key] = kept | {"sample_error": bits.view(np.float32)}
     return found

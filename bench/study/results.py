@@ -148,7 +148,7 @@ def gather(manifests: Sequence[Manifest], stores: Sequence[Store]) -> Study:
 def _fill(cell: Cell, seed: int, key: str, stores: Sequence[Store]) -> None:
     found = [(store, result) for store in stores if (result := store.result(key))]
     if done := [pair for pair in found if pair[1].status == "done"]:
-        cell.stores[key], cell.results[seed] = done[0]
+        cell.stores[key], cell.results[seed] = min(done, key=lambda pair: pair[0].is_packed(key))
     elif found:
         cell.failed[seed] = found[0][1].error
     else:

@@ -41,10 +41,17 @@ class Store:
     def path(self, key: str, suffix: str = "json") -> Path:
         return self.folder / "runs" / f"{key}.{suffix}"
 
-    def save(self, result: Result, arrays: Mapping[str, Array]) -> None:
+    def _arrays_path(self, key: str) -> Path:
+        """Packed arrays have a name of their own, so that copying them into a folder never replaces the whole ones."""
+        return self.path(key, "packed.npz" if self.is_packed(key) else "npz")
+
+    def is_packed(self, key: str) -> bool:
+        return not self.path(key, "npz").exists() and self.path(key, "packed.npz").exists()
+
+    def save(self, result: Result, arrays: Mapping[str, Array], packed: bool = False) -> None:
         """The JSON file goes last: a result exists once it does. A failure never replaces a result."""
         if result.status == "done":
-            with atomic(self.path(result.key, "npz")) as draft, draft.open("wb") as file:
+            with atomic(self.path(result.key, "packed.npz" if packed else "npz")) as draft, draft.open("wb") as file:
                 np.savez_compressed(file, allow_pickle=False, **arrays)
         suffix = "json" if result.status == "done" else "failed.json"
         write_text(self.path(result.key, suffix), result.model_dump_json(indent=1) + "\n")
@@ -56,8 +63,8 @@ class Store:
         for path in (self.path(key), self.path(key, "failed.json")):
             try:
                 result = read_record(path, Result)
-                if result.status == "done" and not zipfile.is_zipfile(self.path(key, "npz")):
-                    raise Damaged(f"{self.path(key, 'npz')} is missing or damaged")
+                if result.status == "done" and not zipfile.is_zipfile(self._arrays_path(key)):
+                    raise Damaged(f"{self._arrays_path(key)} is missing or damaged")
                 return result
             except (FileNotFoundError, NotADirectoryError):
                 continue
@@ -71,7 +78,7 @@ class Store:
 
     def arrays(self, key: str, *names: str) -> dict[str, Array]:
         """Those of the named arrays that the result has; all, if none is named."""
-        path = self.path(key, "npz")
+        path = self._arrays_path(key)
         try:
             with np.load(path) as file:
                 return {name: file[name] for name in names or file.files if name in file.files}

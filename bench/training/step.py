@@ -13,7 +13,8 @@ from bench.core.objectives import Batch
 from bench.core.settings import Settings
 from bench.data.windows import Windows
 
-CALIBRATION_WINDOWS = 32
+# A model calibrates itself on so many windows, or on fewer if they are large, down to one batch.
+CALIBRATION_WINDOWS, CALIBRATION_VALUES = 32, 1 << 22
 
 
 class Training(Settings):
@@ -52,7 +53,8 @@ class Stepper:
             return
         starts = [0, *self._ends, self.training.steps]
         for stage in (stage for stage, start in enumerate(starts) if start == step):
-            steps = range(step, step + math.ceil(CALIBRATION_WINDOWS / self.training.batch))
+            fitting = CALIBRATION_VALUES // windows[step][0].numel()
+            steps = range(step, step + max(1, min(fitting, math.ceil(CALIBRATION_WINDOWS / self.training.batch))))
             frames, params = map(torch.cat, zip(*(windows[number] for number in steps), strict=True))
             with torch.no_grad():
                 self.model.calibrate(Batch(frames, params, stage))

@@ -93,12 +93,12 @@ class AFNOX(Model):
         return self.advancer(params, share)(state)
 
     def calibrate(self, batch: Batch) -> None:
-        states = self.spectrum(batch.frames.transpose(1, 2))
         if batch.stage == 0:
+            states = self.spectrum(batch.frames.transpose(1, 2))
             self.spectrum.measure(states)
             self.nonlinear.measure(self.spectrum, states, self.options.whiten)
         else:
-            self.gain = self._fastest_rate(states[:, :, -1:], batch.params)
+            self.gain = self._fastest_rate(self.spectrum(batch.frames[:, -1, :, None]), batch.params)
 
     def _fastest_rate(self, states: Tensor, params: Tensor, iterations: int = 16) -> float:
         """The spectral radius of N's Jacobian at the worst of these states, by power iteration."""

@@ -6,6 +6,8 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.autograd import forward_ad
+from torch.autograd.functional import jacobian
 
 from bench.layers.basis import low_modes
 from bench.layers.convolution import LocalConv, UpConv
@@ -98,7 +100,7 @@ def test_the_fused_stack_equals_the_plain_one_in_values_and_gradients(batch, gri
     fast = stack(grid, wraps, kind)
     plain, field = copy.deepcopy(fast).double(), torch.randn(batch, 3, *grid, requires_grad=True)
     ours, exact = fast(field), plain.plain(field.double())
-    assert "_Layer" in type(ours.grad_fn.next_functions[0][0]).__name__
+    assert "_Layer" in ours.grad_fn.next_functions[0][0].next_functions[0][0].name()
     weights = torch.randn_like(ours)
     with torch.no_grad():
         pairs = [(ours, exact), (fast(field), exact)]
@@ -111,10 +113,38 @@ def test_the_fused_stack_equals_the_plain_one_in_values_and_gradients(batch, gri
         assert (mine - expected).norm() < 2e-5 * expected.norm()
 
 
-def test_the_fused_stack_has_second_derivatives_and_serves_torch_func():
-    network, field = stack((6,), True, "fno").double(), torch.randn(1, 3, 6, dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradgradcheck(network, field)
-    torch.testing.assert_close(torch.func.jacrev(network)(field), torch.autograd.functional.jacobian(network, field))
+@pytest.fixture
+def small():
+    return stack((6,), True, "fno").double(), torch.randn(1, 3, 6, dtype=torch.float64, requires_grad=True)
+
+
+def test_the_fused_stack_has_second_derivatives_through_a_rollout(small):
+    network, field = small
+
+    def penalised(apply):
+        weights = list(network.parameters())
+        slopes = torch.autograd.grad(apply(field + apply(field)).square().sum(), weights, create_graph=True)
+        return slopes, torch.autograd.grad(sum(slope.square().sum() for slope in slopes), weights)
+
+    torch.testing.assert_close(penalised(network), penalised(network.plain))
+
+
+def test_the_fused_stack_serves_every_way_to_a_jacobian(small):
+    network, field = small
+    exact = jacobian(network.plain, field)
+    torch.testing.assert_close(torch.func.jacrev(network)(field), exact)
+    torch.testing.assert_close(jacobian(lambda x: network(x).add_(1), field, vectorize=True), exact)
+    with forward_ad.dual_level():
+        tangent = forward_ad.unpack_dual(network(forward_ad.make_dual(field, field.detach()))).tangent
+    torch.testing.assert_close(tangent, torch.tensordot(exact, field, 3))
+
+
+def test_a_stack_follows_a_replaced_or_hooked_part(small):
+    network, field = small
+    network.head = mlp(32, 4, 2).double()
+    torch.testing.assert_close(unhooked := network(field), network.plain(field))
+    network.skips[0].register_forward_hook(lambda module, arguments, out: 2 * out)
+    assert not torch.allclose(network(field), unhooked)
 
 
 @pytest.mark.parametrize("periodic", [(True,), (False,), (True, True), (True, False)])

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -43,3 +44,22 @@ def test_it_never_overwrites(cli):
     before = {path: path.read_bytes() for path in Path("results").rglob("*.*")}
     assert cli("pack --out results").refused("not empty")
     assert {path: path.read_bytes() for path in Path("results").rglob("*.*")} == before
+
+
+def test_the_whole_results_win_wherever_a_packed_copy_meets_them(cli):
+    construct(Path("results"), {"afno": Behaviour(0.1)})
+    assert cli("pack --out small").code == 0
+
+    def first_error(*folders):
+        return Results(list(map(Path, folders))).studies()[0].cells["burgers", "afno"].curve("rel_l2")[0, 0]
+
+    assert first_error("small") != 0.1 == first_error("small", "results")
+    shutil.copytree("small", "results", dirs_exist_ok=True)
+    assert first_error("results") == 0.1
+
+
+def test_it_names_what_it_leaves_out_and_keeps_values_beyond_float32(cli):
+    construct(Path("results"), {"afno": Behaviour()}, scale="paper")
+    construct(Path("results"), {"afno": Behaviour(1e-60)})
+    assert "scale paper" in cli("pack --out small").err
+    assert "1.00E-60" in cli("table --table long-horizon --results small").out
