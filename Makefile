@@ -1,13 +1,33 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test install
+.PHONY: demo test install runs-quick runs-paper
 
 demo: install
 	$(BIN)/bench run --suite long-horizon --pde burgers
 
 test: $(BIN)/tox
 	$(BIN)/tox
+
+# The published results. `make publish-quick` and `make publish-paper` run what is missing, and then replace them.
+runs-quick: RUN = $(BIN)/bench run --results results/whole-quick
+runs-quick: install
+	$(RUN) --suite long-horizon --seeds 3
+	$(RUN) --suite paper-regime --seeds 3
+	$(RUN) --suite cross-re
+	for suite in ablation sensitivity; do \
+	    $(RUN) --suite $$suite --pde ns && $(RUN) --suite $$suite --pde burgers --seeds 3 || exit; done
+	$(RUN) --suite cost --pde ns
+	$(RUN) --suite cost --pde burgers --seeds 3
+
+runs-paper: install
+	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers --pde burgers-weak \
+	    --model afno --model fno --model fno-residual --model persistence --model solver
+
+publish-%: runs-%
+	rm -rf results/published/$* reports/published/$*
+	$(BIN)/bench pack --results results/whole-$* --out results/published/$*
+	$(BIN)/bench report --results results/published/$* --out reports/published/$*
 
 install: .venv/installed
 

@@ -57,6 +57,8 @@ def _draw(ax: Axes, contest: Contest, metric: str) -> None:
             ax.plot(*end, color=style["color"], clip_on=False, **_CROSS)
         elif mean.max() < low:
             below.append(f"{drawable(contest.cells[name].model.label, 24)} ↓ (peak {mean.max():.0e})")
+    if below:  # room under the lowest curve
+        ax.set_ylim(bottom=low * (low / high) ** (0.06 * len(below)))
     ax.text(0.98, 0.02, "\n".join(below), transform=ax.transAxes, ha="right", va="bottom", size=6, color="0.3")
 
 
