@@ -15,10 +15,9 @@ runs-quick: install
 	$(RUN) --suite long-horizon --seeds 3
 	$(RUN) --suite paper-regime --seeds 3
 	$(RUN) --suite cross-re
-	for suite in ablation sensitivity; do \
-	    $(RUN) --suite $$suite --pde ns && $(RUN) --suite $$suite --pde burgers --seeds 3 || exit; done
-	$(RUN) --suite cost --pde ns
-	$(RUN) --suite cost --pde burgers --seeds 3
+	$(RUN) --suite ablation --seeds 3
+	$(RUN) --suite sensitivity --seeds 3
+	$(RUN) --suite cost --seeds 3
 
 runs-paper: install
 	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers --pde burgers-weak \
