@@ -13,6 +13,7 @@ from bench.core.problem import Problem
 from bench.core.solver import Solver
 from bench.layers.physics import Physics
 from bench.numerics.etdrk4 import trapezoid
+from bench.numerics.norms import norms
 
 from .fno import FNO, FNOOptions
 
@@ -23,10 +24,6 @@ def _rule(solver: Solver, intervals: int) -> list[Tensor]:
     (carry, early, late), scale = trapezoid(h * solver.linear), h * solver.mask.double()
     weights = carry, scale * early, scale * late
     return [weight.to(solver.grid.dtype.to_complex()) for weight in weights]
-
-
-def _size(spectrum: Tensor) -> Tensor:
-    return torch.view_as_real(spectrum).flatten(1).norm(dim=1)
 
 
 def residual(solver: Solver, before: Tensor, after: Tensor) -> Tensor:
@@ -42,7 +39,7 @@ def residual(solver: Solver, before: Tensor, after: Tensor) -> Tensor:
         if intervals > 1:
             start = solver.integrator(intervals).advance(start, intervals - 1)
         known = carry * start + early * solver.nonlinear(start)
-        carried = (_size(known) <= 10 * _size(first)).view(-1, *[1] * (known.dim() - 1))
+        carried = norms(known) <= 10 * norms(first)
     end = solver.encode(after)
     # Early in training a model can make a state that the solver cannot carry. That sample has no residual.
     return solver.decode(torch.where(carried, end - known - late * solver.nonlinear(end), 0))

@@ -9,14 +9,11 @@ from bench.core.model import Model
 from bench.core.trajectories import Array, Trajectories
 from bench.evaluation.evaluate import read
 from bench.evaluation.metrics import ratio, worst_if_nan
+from bench.numerics.norms import norms
 
 STATES = 2  # test trajectories on whose middle frame the gains are measured
 ITERATIONS = 12
 _NUDGE = 1e-2  # of the state's norm; large enough for float32 differences
-
-
-def _norm(batch: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(batch, dim=tuple(range(1, batch.dim())), keepdim=True)
 
 
 def gain(step: Callable[[Tensor], Tensor], state: Tensor) -> float:
@@ -25,14 +22,14 @@ def gain(step: Callable[[Tensor], Tensor], state: Tensor) -> float:
     It is the mean over the batch of a lower bound on the local Lipschitz constant.
     """
     state = state.detach().requires_grad_()
-    following, nudge = step(state), _NUDGE * _norm(state.detach())
+    following, nudge = step(state), _NUDGE * norms(state.detach())
     direction = torch.randn(state.shape, generator=torch.Generator().manual_seed(0)).to(state)
     for _ in range(ITERATIONS):
-        direction = ratio(direction, _norm(direction))
+        direction = ratio(direction, norms(direction))
         with torch.no_grad():
             stretched = (step(state + nudge * direction) - step(state - nudge * direction)) / (2 * nudge)
         (direction,) = torch.autograd.grad(following, state, stretched, retain_graph=True)
-    return float(worst_if_nan(_norm(stretched).mean()))
+    return float(worst_if_nan(norms(stretched).mean()))
 
 
 def diagnose(model: Model, data: Trajectories, window: int) -> tuple[dict[str, float], dict[str, Array]]:
@@ -55,7 +52,7 @@ def diagnose(model: Model, data: Trajectories, window: int) -> tuple[dict[str, f
         for step in range(1, window + 1):
             state = model.advance(state, params[:1])
             path += [state] * (step % stride == 0)
-    floor = ratio(_norm((decoded - frames).double()), _norm(frames.double()))
+    floor = ratio(norms((decoded - frames).double()), norms(frames.double()))
     found["reconstruction"] = float(worst_if_nan(floor.mean()))
     found["latent_spread"] = float(worst_if_nan(encoded.transpose(0, 1).flatten(1).std(1).mean()))
     return found, _principal_paths(encoded.flatten(1), torch.cat(path).flatten(1))

@@ -57,11 +57,7 @@ class Basis:
             coefficients = along(self._synthesis[1], coefficients.reshape(rows // 2, -1, batch * channels), 1)
         onto = None if onto is None else onto.view(points, -1)
         field = product(first, coefficients.reshape(rows, -1).T, None, onto)
-        return (
-            field.view(points, batch, channels)
-            if len(self._synthesis) == 1
-            else field.view(points, -1, batch, channels)
-        )
+        return field.view(points, *[-1] * (len(self._synthesis) - 1), batch, channels)
 
 
 @lru_cache(maxsize=256)

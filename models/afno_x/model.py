@@ -13,6 +13,7 @@ from bench.core.objectives import Batch
 from bench.core.problem import Problem
 from bench.core.settings import Settings
 from bench.numerics.etdrk4 import ETDRK4, trapezoid
+from bench.numerics.norms import norms
 
 from .coefficients import PowerLaw
 from .linear import LinearPart
@@ -22,11 +23,6 @@ from .spectrum import Spectrum
 Share = Annotated[float, Field(gt=0, le=1)]
 REACH = 2.8  # the largest |eigenvalue| × step at which RK4 is stable
 MOST_SUBSTEPS = 128
-
-
-def _norm(spectra: Tensor) -> Tensor:
-    """Of each sample, shaped to broadcast."""
-    return torch.view_as_real(spectra).flatten(1).norm(dim=1).view(-1, *[1] * (spectra.dim() - 1))
 
 
 class AFNOXOptions(Settings):
@@ -104,11 +100,11 @@ class AFNOX(Model):
         """The spectral radius of N's Jacobian at the worst of these states, by power iteration."""
         spectrum, term = self.spectrum, self.vector_field(params)[1]
         noise = torch.randn(spectrum.inverse(states).shape, generator=torch.Generator().manual_seed(0))
-        direction, nudge, growth = spectrum(noise.to(spectrum.kept)), 1e-2 * _norm(states), []
+        direction, nudge, growth = spectrum(noise.to(spectrum.kept)), 1e-2 * norms(states), []
         for _ in range(iterations):
-            direction = direction * (nudge / _norm(direction))
+            direction = direction * (nudge / norms(direction))
             direction = spectrum.kept * (term(states + direction) - term(states - direction)) / 2
-            growth.append(_norm(direction) / nudge)
+            growth.append(norms(direction) / nudge)
         # Waves pass their energy to and fro, so growth alternates, and the last few are averaged.
         return float(torch.stack(growth[-4:]).log().mean(0).exp().nan_to_num(0).max())
 
@@ -134,6 +130,6 @@ class AFNOX(Model):
             # The rollout loss: the integrator's own miss, with the flow loss's gradient, which is far cheaper.
             with torch.no_grad():
                 correction = self._flow(rate, term, 1.0, 1.0)(before) - reached
-                correction = correction.where(_norm(correction) <= _norm(states), 0)  # unless the integrator blew up
+                correction = correction.where(norms(correction) <= norms(states), 0)  # unless the integrator blew up
             reached = reached + correction
         return self.spectrum.inverse(reached - after)

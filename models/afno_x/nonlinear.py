@@ -77,14 +77,13 @@ class NonlinearPart(nn.Module):
 
         A large flow's advection is a small difference of large products, which correlated inputs hide.
         """
-        moments = torch.stack(
-            [(x @ x.mT)[0] / x.shape[2] for x in (self._inputs(spectrum, s) for s in states.split(1))]
-        )
-        spread = moments.mean(0).diagonal().sqrt()
+        samples = (self._inputs(spectrum, state)[0] for state in states.split(1))
+        moments = torch.stack([x @ x.T / x.shape[1] for x in samples]).mean(0)
+        spread = moments.diagonal().sqrt()
         self.spread.copy_(spread.where(spread > 1e-4 * spread.max(), 1))  # a constant channel has only rounding
         if whiten:
             ridge = _RIDGE * torch.eye(len(spread), device=spread.device)
-            correlation = moments.mean(0) / self.spread.outer(self.spread)
+            correlation = moments / self.spread.outer(self.spread)
             self.whitening.copy_(torch.linalg.cholesky(correlation + ridge).inverse().tril())
 
     def _factors(self) -> Tensor:
