@@ -17,15 +17,13 @@ from bench.core.problem import Parameter, Problem
 from bench.core.registry import MODELS, PDES, equation, pde_of
 from bench.core.rollout import fields_per_pass
 from bench.core.solver import Solver
-from bench.core.trajectories import Array
 from bench.data.readers.reading import Reading
 from bench.data.simulation import Simulation
-from bench.evaluation.metrics import Geometry
-from bench.evaluation.scorer import Scorer
+from bench.evaluation.given import errors_by_step
+from bench.execution.execute import Observer
+from bench.planning.overrides import scales
+from bench.planning.request import Request
 from bench.study import trained
-from bench.study.execute import Observer
-from bench.study.overrides import scales
-from bench.study.request import Request
 from bench.study.session import Resources, Session
 
 T = TypeVar("T")
@@ -137,23 +135,14 @@ def score(
         raise UsageError(f"prediction and truth need one shape, (batch, time, channel, *grid), not {shapes}")
     if prediction.is_complex() or truth.is_complex():
         raise UsageError("give a complex field as two channels, real and imaginary")
-    grid, steps = tuple(truth.shape[3:]), truth.shape[1]
+    grid = tuple(truth.shape[3:])
     box = {"lengths": _per_axis("length", length, len(grid)), "periodic": _per_axis("periodic", periodic, len(grid))}
     problem = Problem.parse(box | {"channels": truth.shape[2], "grid": grid, "dt": 1}, "score")
-    scorer = Scorer(grid, Geometry(problem.spacing, problem.periodic), steps, prediction.device)
-    group = scorer.frames_per_block(steps)
-    for predicted, true in zip(prediction.split(group), truth.split(group), strict=True):
-        if not true.isfinite().all():
-            raise UsageError("the truth holds NaN or infinite values")
-        block = scorer.frames_per_block(len(true))
-        scorer.add(zip(predicted.split(block, 1), true.split(block, 1), strict=True))
-    return by_step(scorer.curves())
 
+    def read(rows: range, start: int, end: int) -> tuple[Tensor, Tensor]:
+        return prediction[rows.start : rows.stop, start:end], truth[rows.start : rows.stop, start:end]
 
-def by_step(curves: Mapping[str, Array]) -> pd.DataFrame:
-    """Metrics as a table with a row a step, with `frmse` and `crmse` of the rollout up to each."""
-    errors = pd.DataFrame(curves, index=pd.RangeIndex(1, len(curves["rmse"]) + 1, name="step"))
-    return errors.assign(frmse=errors["rmse"], crmse=errors["rmse"].cumsum())
+    return errors_by_step(read, problem, len(truth), truth.shape[1], prediction.device)
 
 
 def run(

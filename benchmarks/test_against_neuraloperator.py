@@ -11,7 +11,7 @@ import torch
 import bench
 from bench.core.devices import seconds_for
 from bench.evaluation.cost import metered
-from bench.study.estimate import made_up_windows
+from bench.planning.estimate import made_up_windows
 from bench.training.step import Stepper, Training
 
 # grid, width, modes, batch

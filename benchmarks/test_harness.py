@@ -12,12 +12,12 @@ import torch
 import bench
 from bench.core.registry import MODELS, PDES, equation, pde_of
 from bench.data.simulation import initial
-from bench.study import tasks
-from bench.study.estimate import time_training
-from bench.study.execute import Observer
-from bench.study.request import Request
+from bench.execution import tasks
+from bench.execution.execute import Observer
+from bench.planning.estimate import time_training
+from bench.planning.request import Request
+from bench.store.folder import Store
 from bench.study.session import Resources, Session
-from bench.study.store import Store
 from bench.training.step import Stepper, Training
 
 

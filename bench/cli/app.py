@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -27,6 +28,20 @@ app.add_typer(data.app, name="data")
 app.command("predict")(predict.predict)
 app.command("score")(score.score)
 app.add_typer(cache.app, name="cache")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"afno-bench {version('afno-bench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None: ...
 
 
 def invoke(arguments: Sequence[str]) -> int:

@@ -10,8 +10,8 @@ import typer
 from bench.cli import options
 
 if TYPE_CHECKING:
-    from bench.study.drift import Finding
-    from bench.study.results import Study
+    from bench.drift.gate import Finding
+    from bench.store.results import Study
 
 HEADER = ("run", "verdict", "what", "baseline", "now", "change", "tolerance")
 
@@ -37,7 +37,7 @@ def check(
 
     from bench.cli import display
     from bench.core.files import require_writable
-    from bench.study import baselines, drift
+    from bench.drift import baselines, gate
 
     stored = None if update and not baseline.exists() else baselines.read(baseline)
     for path in [baseline] * update + ([markdown] if markdown else []):
@@ -48,8 +48,10 @@ def check(
         else:
             suite, scale = (suite, None) if suite else (stored.suite, stored.scale) if stored else ("ci", None)
             studies = _train_afresh(suite, scale, Path(scratch), device, jobs, threads)
-        findings = drift.compare(stored, studies) if stored and not update else drift.unusable(studies)
-        current = drift.snapshot(studies, suite, stored.tolerance if stored else drift.Tolerance())
+        current = gate.snapshot(studies, suite, stored.tolerance if stored else gate.Tolerance())
+        findings = gate.unusable(studies)
+    if stored and not update:
+        findings += gate.compare(stored, current, but={finding.row for finding in findings})
     if findings:
         affected = len({finding.row for finding in findings})
         verdict = f"FAILED: {affected} runs do not pass" + (", so the baseline was not written." if update else ".")
@@ -70,7 +72,7 @@ def _train_afresh(
     suite: str, scale: str | None, scratch: Path, device: str, jobs: int | None, threads: int
 ) -> list[Study]:
     from bench.cli.progress import Progress
-    from bench.study.request import Request
+    from bench.planning.request import Request
     from bench.study.session import Resources, Session
 
     session = Session(

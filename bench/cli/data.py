@@ -50,9 +50,9 @@ def info(
     from bench.core.cache import default_cache
     from bench.data import export, preview
     from bench.data.splits import divide
-    from bench.study.plan import one_material
-    from bench.study.recorded import open_case
-    from bench.study.request import Request
+    from bench.planning.plan import one_material
+    from bench.planning.recorded import open_case
+    from bench.planning.request import Request
 
     request = Request(scale=scale, data=str(path), reading=reading.parse(axes, key, dt, length, periodic, periodic_in))
     recording = open_case(request.data_case())
@@ -96,9 +96,9 @@ def generate(
     from bench.core.devices import computing, pick_device
     from bench.core.errors import choose
     from bench.data.source import slug
+    from bench.planning.plan import one_material
+    from bench.planning.request import Request
     from bench.study.export import export_source
-    from bench.study.plan import one_material
-    from bench.study.request import Request
 
     split = choose("split", split, ("train", "valid", "test"))
     request = Request(

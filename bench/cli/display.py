@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from bench.report.wording import percent
-from bench.study.results import Cell, Study, describe
+from bench.store.results import Cell, Results, Study, describe
 
 if TYPE_CHECKING:
     from bench.study.session import Session
@@ -21,6 +21,14 @@ ERRORS = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_w
 
 def note(text: str) -> None:
     ERRORS.print(text)
+
+
+def remark(results: Results, commands: Iterable[str] = ()) -> None:
+    """Say what the output lacks."""
+    if results.left_out:
+        note(f"Not mixed in, as the last run differs from them: {'; '.join(results.left_out)}.")
+    for command in commands:
+        note(f"These results are partial. To fill the rest: {command}")
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str] | None], left: int = 2) -> None:

@@ -26,6 +26,7 @@ Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where to compute."
 Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Local workers. [default: one a core or a GPU]")]
 Threads = Annotated[int, Option(metavar="N", min=1, help="CPU threads of each run.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask scheduler in place of local workers.")]
+Paper = Annotated[bool, Option("--paper", help="Show the paper's printed figures beside ours.")]
 Results = Annotated[Path, Option(metavar="DIR", help="The folder of results.")]
 ManyResults = Annotated[
     list[Path] | None,
@@ -34,6 +35,6 @@ ManyResults = Annotated[
 
 
 def overrides(assignments: list[str] | None, steps: int | None) -> dict[str, object]:
-    from bench.study.overrides import parse_assignments
+    from bench.planning.overrides import parse_assignments
 
     return parse_assignments(assignments or []) | ({} if steps is None else {"steps": steps})

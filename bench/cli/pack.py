@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from bench.cli import options
-from bench.cli.table import remark
 
 
 def pack(
@@ -14,11 +13,12 @@ def pack(
     folders: options.ManyResults = None,
 ) -> None:
     """Copy the results that the report shows, small enough to commit."""
+    from bench.cli import display
     from bench.report import packing
-    from bench.study.results import Results
+    from bench.store.results import Results
 
     results = Results(folders or [options.RESULTS])
     runs = packing.pack(results, out)
     megabytes = sum(path.stat().st_size for path in out.rglob("*.*")) / 1e6
     print(f"Wrote {runs} runs to {out}, {megabytes:.1f} MB.")
-    remark(results, [])
+    display.remark(results)

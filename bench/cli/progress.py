@@ -7,8 +7,8 @@ from typing import Self
 from rich import progress
 
 from bench.cli.display import ERRORS, duration, headline, note
-from bench.study.execute import Observer
-from bench.study.jobs import Job
+from bench.execution.execute import Observer
+from bench.execution.jobs import Job
 from bench.study.session import Session
 
 

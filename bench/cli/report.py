@@ -7,17 +7,17 @@ from typing import Annotated
 import typer
 
 from bench.cli import options
-from bench.cli.table import Paper, remark
 
 
 def report(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path("reports"),
     folders: options.ManyResults = None,
-    paper: Paper = False,
+    paper: options.Paper = False,
 ) -> None:
     """Judge the paper's claims, and write every table and figure with one HTML page that holds them all."""
+    from bench.cli import display
     from bench.core.files import require_writable
-    from bench.study.results import Results
+    from bench.store.results import Results
 
     results = Results(folders or [options.RESULTS])
     require_writable(out, "report folder")
@@ -29,4 +29,4 @@ def report(
     for number, verdict in enumerate(judged, 1):
         print(f"{number}. {verdict.word:<12}  {verdict.claim.statement}", flush=True)
     print(f"Wrote {page.write(results, judged, out, paper)}, with its tables and figures beside it", file=sys.stderr)
-    remark(results, scope.to_complete(results, scope.STUDIES))
+    display.remark(results, scope.to_complete(results, scope.STUDIES))

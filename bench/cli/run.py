@@ -32,8 +32,8 @@ def run(
     """Generate data, train, roll out and store the results. Finished work is never repeated."""
     from bench.cli import display
     from bench.cli.progress import Progress
-    from bench.study.request import Request
-    from bench.study.results import Results
+    from bench.planning.request import Request
+    from bench.store.results import Results
     from bench.study.session import Resources, Session
 
     changes, how = options.overrides(assignments, steps), reading.parse(axes, key, dt, length, periodic, periodic_in)
@@ -48,11 +48,12 @@ def run(
         failures = session.run(progress)
     for study in session.studies():
         display.summary(study)
+    studies = {manifest.study for manifest in session.plan.manifests}
     from bench.report import overview  # matplotlib, which a dry run or a refusal should not wait for
 
-    for path in overview.write(Results([results]), results):
+    for path in overview.write(Results([results]), studies, results):
         display.note(f"Wrote {path}")
-    display.note(f"Results are in {results}. Next: bench table --out table1.tex, or bench report")
+    display.note(f"Results are in {results}. Next: {' or '.join(overview.next_commands(studies, results))}")
     if failures:
         display.failures(failures)
         raise typer.Exit(1)

@@ -33,7 +33,6 @@ def score(
     results: options.Results = options.RESULTS,
 ) -> None:
     """Score predictions made in any framework. --axes and --key are the prediction's."""
-    from bench.api import by_step
     from bench.cli import display
     from bench.core.cache import default_cache
     from bench.core.files import write_text
@@ -45,7 +44,7 @@ def score(
     matched = pair(prediction, truth, reading.parse(axes, key), of_truth, input_frame)
     if out:
         check_target(out, [*matched.prediction.files, *matched.truth.files], [".csv"])
-    errors = by_step(outside.errors(matched))
+    errors = outside.errors(matched)
     case = None if name is None else outside.add_to_tables(matched, name, pde, results, default_cache())
     holders = HOLDERS.get(matched.input_frame, "neither file starts")
     display.note(f"{len(matched.truth.rows)} trajectories, {matched.steps} steps; {holders} with the input frame.")

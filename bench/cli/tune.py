@@ -19,6 +19,8 @@ def tune(
     data: reading.Data = None,
     axes: reading.Axes = None,
     key: reading.Key = None,
+    dt: reading.Dt = None,
+    length: reading.Length = None,
     periodic: reading.Periodic = None,
     periodic_in: reading.PeriodicIn = None,
     device: options.Device = "auto",
@@ -29,12 +31,12 @@ def tune(
     """Choose a model's learning rate on validation data, by the search that the built-in models had."""
     from bench.cli import display
     from bench.cli.progress import Progress
+    from bench.planning.request import Request
     from bench.study import tuning
-    from bench.study.request import Request
     from bench.study.session import Resources
 
     rates = list(dict.fromkeys(rate or tuning.RATES))
-    changes, how = options.overrides(assignments, steps), reading.parse(axes, key, None, None, periodic, periodic_in)
+    changes, how = options.overrides(assignments, steps), reading.parse(axes, key, dt, length, periodic, periodic_in)
     request = Request(
         scale=scale, pdes=pde or (), models=model or (), overrides=changes, data=str(data or ""), reading=how
     )

@@ -4,7 +4,6 @@ An entry is a folder named by the digest of all that decides it. Each file's nam
 so one rename publishes both, and damage shows on the next read.
 """
 
-import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -16,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from bench.core.files import PARTIAL, commit, scratch
+from bench.core.files import PARTIAL, commit, scratch, sha256
 
 KINDS = ("data", "weights")
 
@@ -32,8 +31,7 @@ def checksum(path: Path) -> str:
 
 @lru_cache(maxsize=256)
 def _checksum(path: Path, _size: int, _changed: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return sha256(path)[:16]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Files that are whole: written so that a crash or a full disk never leaves half of one, and checked by a digest."""
 
+import hashlib
 import os
 import tempfile
 import uuid
@@ -45,6 +46,11 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def require_writable(folder: Path, what: str) -> None:

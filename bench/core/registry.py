@@ -1,15 +1,13 @@
 """Finds models and PDEs: built in, from an entry point, or named as file.py:Name or package.module:Name."""
 
-import hashlib
 import importlib
 import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.metadata import entry_points
-from modulefinder import ModuleFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Generic, TypeVar
@@ -20,6 +18,7 @@ from bench.core.adapter import adapt
 from bench.core.errors import UsageError, choose, one_line, unknown
 from bench.core.model import Model
 from bench.core.pde import PDE
+from bench.core.plugin_files import fingerprints, run_file
 from bench.core.problem import Equation
 
 T = TypeVar("T", Model, PDE)
@@ -75,7 +74,7 @@ class Registry(Generic[T]):
             place = str(Path(place).expanduser().absolute())
         module: ModuleType
         try:
-            module = _run_file(place, _fingerprint(place)) if place.endswith(".py") else importlib.import_module(place)
+            module = run_file(place) if place.endswith(".py") else importlib.import_module(place)
         except Exception as error:
             raise UsageError(f"cannot load the {self.kind} {reference}: {one_line(error)}") from error
         if not hasattr(module, attribute):
@@ -89,7 +88,7 @@ class Registry(Generic[T]):
             cls.name = alias or vars(cls).get("name", attribute)
             if cls.name in self.built_in and self.built_in[cls.name].cls is not cls:
                 raise UsageError(f"{reference} has the name of the built-in {self.kind} {cls.name!r}; rename it")
-            version = "-".join([_declared(cls), *_fingerprints(module, sys.modules[source.__module__])])
+            version = "-".join([_declared(cls), *fingerprints(module, sys.modules[source.__module__])])
             self._outside[source, reference] = Plugin(cls, cls.name, alias or f"{place}:{attribute}", version)
         return self._outside[source, reference]
 
@@ -101,47 +100,7 @@ def _declared(cls: type) -> str:
 
 def _version(cls: type) -> str:
     """A class that declares no version is still being written, and every edit counts as a new one."""
-    return "-".join([_declared(cls), *([] if "version" in vars(cls) else _fingerprints(sys.modules[cls.__module__]))])
-
-
-def _fingerprints(*modules: ModuleType) -> list[str]:
-    return list(dict.fromkeys(_fingerprint(str(module.__file__)) for module in modules))
-
-
-def _fingerprint(file: str) -> str:
-    """A digest of a source file and of the files beside it that it imports."""
-    folder = Path(file).parent
-    files = (
-        folder.rglob("*.py") if (folder / "__init__.py").exists() else _imported(file, Path(file).read_bytes()).values()
-    )
-    return hashlib.sha256(b"".join(name.read_bytes() for name in sorted(files))).hexdigest()[:12]
-
-
-@cache
-def _imported(file: str, _content: bytes) -> dict[str, Path]:
-    """The file and the modules beside it that it imports, by name."""
-    finder = ModuleFinder(path=[str(Path(file).parent)], excludes=["bench"])
-    finder.run_script(file)
-    return {name: Path(found) for name, module in finder.modules.items() if (found := vars(module)["__file__"])}
-
-
-@cache
-def _run_file(file: str, fingerprint: str) -> ModuleType:
-    """Run a file as a module. As for a script, the files beside it can be imported."""
-    module = sys.modules[f"bench_plugin_{fingerprint}"] = ModuleType(f"bench_plugin_{fingerprint}")
-    module.__file__ = file
-    folder, source = str(Path(file).parent), Path(file).read_bytes()
-    # Those are run afresh too: they may have been edited, and another plug-in may have its own of the same name.
-    for name in _imported(file, source).keys() - {"__main__"}:
-        sys.modules.pop(name, None)
-    importlib.invalidate_caches()
-    sys.path.insert(0, folder)
-    try:
-        exec(compile(source, file, "exec"), vars(module))
-    finally:
-        sys.path.remove(folder)
-        sys.path += [folder] * (folder not in sys.path)  # for imports inside its functions
-    return module
+    return "-".join([_declared(cls), *([] if "version" in vars(cls) else fingerprints(sys.modules[cls.__module__]))])
 
 
 def _as_model(source: Any) -> type[Model] | None:

@@ -1,11 +1,11 @@
 """The identity of a user's files: a checksum of every byte, which large files pay for once."""
 
-import hashlib
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench.core.cache import Entry
+from bench.core.files import sha256
 from bench.core.settings import digest
 
 LARGE = 1 << 26  # bytes; less is quicker to read again than to keep track of
@@ -32,8 +32,4 @@ def remembered(cache: Path, files: Sequence[Path], question: object, answer: Cal
 
 
 def checksum(files: Sequence[Path], cache: Path) -> str:
-    def of(path: Path) -> str:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    return remembered(cache, files, "checksum", lambda: digest([of(path) for path in files]))
+    return remembered(cache, files, "checksum", lambda: digest([sha256(path) for path in files]))

@@ -122,16 +122,20 @@ class Recording:
         if given is None and len(stated) > 1:
             raise UsageError(f"the files in {self.path} disagree on whether {name} is periodic")
         periodic = stated.pop() if given is None else name in given if isinstance(given, str) else given
-        if periodic is not False and self.parts[0].may_repeat_end and np.isfinite(sample).all():
-            line, lengths = self.parts[0].coordinates[axis], self.reading.length
-            spans_box = line is not None and line.shape[-1] == points and len(lengths) > 0 and periodic
-            spans_box = spans_box and math.isclose(np.ptp(line), lengths[axis % len(lengths)], rel_tol=0.1 / points)  # type: ignore[arg-type]
-            if spans_box or boundaries.repeats_end(sample, axis, periodic):
-                self.notes.append(f"the last point of {name} repeats the first, so {name} is periodic without it")
-                return points - 1, True
+        possible = periodic is not False and self.parts[0].may_repeat_end and np.isfinite(sample).all()
+        if possible and ((periodic and self._spans_box(axis)) or boundaries.repeats_end(sample, axis, periodic)):
+            self.notes.append(f"the last point of {name} repeats the first, so {name} is periodic without it")
+            return points - 1, True
         if periodic is None:
             self.notes.append(f"{name} is not stated to be periodic, so it is taken as not; --periodic says it is")
         return points, bool(periodic)
+
+    def _spans_box(self, axis: int) -> bool:
+        """Whether the coordinates reach both ends of the box that the user gave."""
+        line, points, lengths = self.parts[0].coordinates[axis], self.parts[0].grid[axis], self.reading.length
+        if line is None or line.shape[-1] != points or not lengths:
+            return False
+        return math.isclose(np.ptp(line), lengths[axis % len(lengths)], rel_tol=0.1 / points)
 
     def _agreed(self, what: str, values: Iterable[float | None], given: float | None) -> float | None:
         """What the user gave, else what the parts state. They must agree with each other either way."""

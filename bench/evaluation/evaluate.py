@@ -12,11 +12,11 @@ from bench.core.problem import Problem
 from bench.core.registry import pde_of
 from bench.core.rollout import fields_per_pass, stream
 from bench.core.trajectories import Array, Trajectories
+from bench.evaluation import samples
 from bench.evaluation.metrics import Geometry
 from bench.evaluation.scorer import Scorer, typical_size
 
 VERSION = 1  # raise it when the same predictions get other scores
-SAMPLE_STEPS = 100  # how far the stored sample goes
 
 # Blocks of a rollout of some trajectories: (trajectories, their first frames, frames a block) -> blocks.
 Rollouts = Callable[[range, Tensor, int], Iterator[Tensor]]
@@ -64,7 +64,7 @@ def score_rollouts(
 ) -> Evaluation:
     steps, group = data.frames - 1, fields_per_pass(problem.grid, device)
     scorer = _scorer(problem, steps, device)
-    shown = np.unique(np.linspace(0, min(steps, SAMPLE_STEPS), 51 if problem.dims == 1 else 11).round().astype(int))
+    shown = samples.shown_steps(steps, problem.dims)
     sample: list[Tensor] = []
     energy: list[Tensor] = []
 
@@ -98,13 +98,8 @@ def score_rollouts(
     arrays = {
         "spectrum_prediction": spectra[0],
         "spectrum_truth": spectra[1],
-        "sample_steps": shown,
-        "sample_truth": _for_display(true),
-        "sample_error": _for_display(predicted - true),
+        samples.STEPS: shown,
+        samples.TRUTH: samples.coarse(true),
+        samples.ERROR: samples.coarse(predicted - true),
     }
     return Evaluation(summary=summary, curves=curves, arrays=arrays)
-
-
-def _for_display(values: Array) -> Array:
-    """float32 with 11 bits of mantissa: enough for a picture, and half the size once compressed."""
-    return (values.astype(np.float32).view(np.uint32) & 0xFFFFF000).view(np.float32)

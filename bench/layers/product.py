@@ -13,6 +13,7 @@ from torch.autograd import forward_ad
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 # oneDNN's higher cost of a call is repaid past so many multiply-adds, or by a thin product with so large a matrix.
 _WORTHWHILE, _LARGE = 1 << 20, 1 << 17
+_CONVOLUTION_COST = 4  # a call of `outer` needs so many times the rows of a product to be repaid
 _WORTH_TRANSPOSING = 1 << 15  # entries of a matrix that repay two copies, to make one product of many
 
 
@@ -21,7 +22,7 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None = None, onto: Tensor | Non
     rows, inner = a.shape
     if inner == 1 and onto is None:
         return torch.addcmul(a.new_zeros(()) if bias is None else bias, a, b.T)
-    if _suits_onednn(a, b, rows, inner):
+    if _suits_onednn(a, b, rows, inner, b.shape[0]):
         return _Product.apply(a, b, bias, onto) if torch.is_grad_enabled() else _onednn(a, b, bias, onto)
     out = nn.functional.linear(a, b, bias)
     return out if onto is None else out.add_(onto)
@@ -33,8 +34,7 @@ def allows_own_kernels(tensor: Tensor) -> bool:
     return tensor.is_cpu and not (transformed or torch.is_autocast_enabled("cpu"))
 
 
-def _suits_onednn(a: Tensor, b: Tensor, rows: int, inner: int) -> bool:
-    columns = b.shape[0]
+def _suits_onednn(a: Tensor, b: Tensor, rows: int, inner: int, columns: int) -> bool:
     return (
         (rows * inner * columns > _WORTHWHILE or max(rows * inner, rows * columns, inner * columns) >= _LARGE)
         and _HAS_ONEDNN
@@ -53,7 +53,7 @@ def _onednn(a: Tensor, b: Tensor, bias: Tensor | None, onto: Tensor | None) -> T
 def outer(grad: Tensor, a: Tensor) -> Tensor:
     """grad.T @ a over many rows, which oneDNN offers as the weight gradient of a 1×1 convolution."""
     (rows, outputs), inputs = grad.shape, a.shape[1]
-    if outputs < 8 or inputs == 1 or not _suits_onednn(a, grad.T, rows // 4, inputs):
+    if outputs < 8 or inputs == 1 or not _suits_onednn(a, grad, rows // _CONVOLUTION_COST, inputs, outputs):
         return grad.T @ a
     image, grad_image = (part.contiguous()[None, None].permute(0, 3, 1, 2) for part in (a, grad))
     # Dilation means nothing to a 1×1 kernel, but keeps torch from handing the work back to its BLAS.

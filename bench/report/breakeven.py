@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bench.report.measures import at_step, learns
 from bench.report.paper import PAPER
 from bench.report.scope import Contest
-from bench.study.results import Cell
+from bench.store.results import Cell
 
 ERROR = at_step("rel_l2")
 

@@ -8,8 +8,8 @@ import numpy as np
 from bench.core.trajectories import Array
 from bench.evaluation.names import HIGHER_IS_BETTER
 from bench.report import wording
-from bench.study.records import CaseInfo
-from bench.study.results import Cell
+from bench.store.records import CaseInfo
+from bench.store.results import Cell
 
 Reader = Callable[[Cell], Array]
 Step = Callable[[CaseInfo], int]

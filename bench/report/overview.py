@@ -1,20 +1,30 @@
-"""The table and the figure that `bench run` leaves behind."""
+"""What `bench run` leaves behind: a table, a figure, and where to go next."""
 
+import shlex
+from collections.abc import Set
 from pathlib import Path
 
-from bench.report.figures import canvas, curves
+from bench.report.figures import curves, files
 from bench.report.figures.style import themed
 from bench.report.scope import MAIN, scored
 from bench.report.tables import catalogue, formats
-from bench.study.results import Results
+from bench.store.results import Results
 
 
-def write(results: Results, folder: Path) -> list[Path]:
-    """Table I and error against step, if their studies were run. Returns the files written."""
-    if not (table := catalogue.find(results, "1")):
+def next_commands(studies: Set[str], folder: Path) -> list[str]:
+    """Those that show the results of these studies."""
+    name = next((name for name, listing in catalogue.TABLES.items() if studies & set(listing.studies)), None)
+    tables = [["table", *["--table", name] * (name != "1"), "--out", f"table{name}.tex"]] if name else []
+    place = ["--results", str(folder)] * (folder != Path("results"))
+    return [f"`{shlex.join(['bench', *words, *place])}`" for words in (*tables, ["report"])]
+
+
+def write(results: Results, studies: Set[str], folder: Path) -> list[Path]:
+    """Table I and error against step, if any of `studies` feeds them. Returns the files written."""
+    if studies.isdisjoint(MAIN) or not (table := catalogue.find(results, "1")):
         return []
     paths = [formats.write(table, folder / f"{table.stem}{suffix}") for suffix in (".tex", ".md")]
     if found := scored(results, MAIN):
         with themed():
-            paths += canvas.save(curves.against_step(found, "rel_l2", table.scale), folder)
+            paths += files.save(curves.against_step(found, "rel_l2", table.scale), folder)
     return paths

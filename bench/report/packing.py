@@ -8,13 +8,13 @@ import numpy as np
 from bench.core.errors import UsageError
 from bench.core.files import require_writable
 from bench.core.trajectories import Array
+from bench.evaluation.samples import ERROR, FRAMES, NAMES, STEPS, TRUTH, coarse, without_sample
 from bench.report.scope import MAIN, Contest, scored
-from bench.study.records import Result
-from bench.study.results import Results
-from bench.study.store import Store
+from bench.store.folder import Store
+from bench.store.records import Result
+from bench.store.results import Results
 
 _BITS = 5  # of an error map's mantissa
-_WHOLE_FILM = 11  # frames; a shorter one is left as it is
 
 
 def pack(results: Results, folder: Path) -> int:
@@ -40,7 +40,7 @@ def _copy(results: Results, target: Store) -> int:
     cells = [cell for study in results.studies() for cell in study.cells.values()]
     runs = {result.key: (result, cell.stores[result.key]) for cell in cells for result in cell.results.values()}
     for key, (result, store) in runs.items():
-        arrays = {name: array for name, array in store.arrays(key).items() if not name.startswith("sample")}
+        arrays = without_sample(store.arrays(key))
         target.save(result, arrays | pictured.get(key, {}) | {"curves": _single(arrays["curves"])}, packed=True)
     failed = {(cell.setting, seed): cause for cell in cells for seed, cause in cell.failed.items()}
     for manifest in results.manifests:
@@ -52,14 +52,13 @@ def _copy(results: Results, target: Store) -> int:
 
 
 def _samples(contest: Contest) -> dict[str, dict[str, Array]]:
-    """By result: every other frame of a film. The truth is the same in all, and only the first keeps it."""
+    """By result: every other frame of a whole film. The truth is the same in all, and only the first keeps it."""
     found: dict[str, dict[str, Array]] = {}
     for cell in contest.cells.values():
-        if arrays := cell.arrays("sample_steps", "sample_truth", "sample_error")[0]:
-            stride = 2 if len(contest.case.grid) == 2 and len(arrays["sample_steps"]) == _WHOLE_FILM else 1
+        if arrays := cell.arrays(*NAMES)[0]:
+            stride = 2 if len(contest.case.grid) == 2 and len(arrays[STEPS]) == FRAMES[2] else 1
             kept = {name: array[::stride] for name, array in arrays.items()}
-            if any("sample_truth" in earlier for earlier in found.values()):
-                kept.pop("sample_truth", None)
-            bits = kept["sample_error"].astype(np.float32).view(np.uint32) >> (23 - _BITS) << (23 - _BITS)
-            found[next(iter(cell.results.values())).key] = kept | {"sample_error": bits.view(np.float32)}
+            if any(TRUTH in earlier for earlier in found.values()):
+                kept.pop(TRUTH, None)
+            found[next(iter(cell.results.values())).key] = kept | {ERROR: coarse(kept[ERROR], _BITS)}
     return found

@@ -9,12 +9,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bench.core.files import write_text
 from bench.report import provenance
-from bench.report.figures import canvas, gallery
+from bench.report.figures import files, gallery
 from bench.report.figures.style import themed
 from bench.report.tables import catalogue, formats, summaries
 from bench.report.verdicts import RULE, Verdict
 from bench.report.wording import scale_line
-from bench.study.results import Results
+from bench.store.results import Results
 
 PAGE = "report.html"
 
@@ -35,7 +35,7 @@ def _pictures(results: Results, folder: Path) -> dict[str, list[Picture]]:
     pictures: dict[str, list[Picture]] = {}
     with themed():
         for heading, chart in gallery.charts(results):
-            png, _ = canvas.save(chart, folder)
+            png, _ = files.save(chart, folder)
             pictures.setdefault(heading, []).append(Picture(chart.name, chart.title, chart.caption, png.read_bytes()))
     return pictures
 

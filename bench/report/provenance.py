@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench.report.scope import STUDIES
-from bench.study.results import Results, Study
+from bench.store.results import Results, Study
 
 
 @dataclass(frozen=True)

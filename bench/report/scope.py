@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from bench.report.measures import learns
-from bench.study.records import CaseInfo, ModelInfo
-from bench.study.results import Cell, Results, Study
+from bench.store.records import CaseInfo, ModelInfo
+from bench.store.results import Cell, Results, Study
 
 MAIN = ("long-horizon", "paper-regime")
 STUDIES = (*MAIN, "cross-re", "ablation", "sensitivity", "cost")

@@ -4,8 +4,8 @@ import numpy as np
 
 from bench.core.trajectories import Array
 from bench.report.measures import Measure, diverged_share, horizon
-from bench.study.records import CaseInfo
-from bench.study.results import Cell
+from bench.store.records import CaseInfo
+from bench.store.results import Cell
 
 SATURATED = 0.5  # a Rel.L2 that can hardly grow further, and so would flatten the fit
 FEWEST_STEPS = 5

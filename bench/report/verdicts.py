@@ -21,7 +21,7 @@ from bench.report.evidence import (
 from bench.report.paper import PAPER
 from bench.report.scope import Contest, contests
 from bench.report.statistics import ALPHA
-from bench.study.results import Results
+from bench.store.results import Results
 
 Word = Literal["supported", "contradicted", "inconclusive"]
 

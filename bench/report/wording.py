@@ -1,6 +1,6 @@
 """How numbers and the scale are put into words, the same in every format."""
 
-from bench.study.results import Results, describe
+from bench.store.results import Results, describe
 
 
 def scale_line(results: Results) -> str:

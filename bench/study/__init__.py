@@ -1,1 +1,1 @@
-"""From a suite to runs, their execution and their stored results."""
+"""What the commands and the Python interface do, from the parts below."""

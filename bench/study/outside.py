@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -14,48 +15,36 @@ from bench.core.errors import UsageError, choose
 from bench.core.registry import MODELS
 from bench.core.rollout import fields_per_pass
 from bench.core.settings import digest
-from bench.core.trajectories import Array, Trajectories
+from bench.core.trajectories import Trajectories
+from bench.core.workplace import Workplace
 from bench.data.file_source import FileSource
 from bench.data.pairing import INPUT_FRAME, Pair
 from bench.data.simulation import Simulation
 from bench.data.source import Source
 from bench.evaluation import evaluate
-from bench.evaluation.metrics import Geometry
-from bench.evaluation.scorer import Scorer
+from bench.evaluation.given import errors_by_step
+from bench.execution import tasks
 from bench.numerics.grid import CPU
-from bench.study import tasks
-from bench.study.records import CaseInfo, ModelInfo, Planned, Result
-from bench.study.results import Results, Study
-from bench.study.store import Store
+from bench.store.folder import Store
+from bench.store.records import CaseInfo, ModelInfo, Planned, Result
+from bench.store.results import Results, Study
 
 OUTSIDE = "outside"  # the base of a row that no registered model made
 SAME = 1e-6  # of the largest value: float32's rounding
 
 
-def errors(pair: Pair) -> dict[str, Array]:
-    """Each metric by step, read piece by piece."""
-    problem, count = pair.truth.problem(), len(pair.truth.rows)
-    scorer = Scorer(problem.grid, Geometry(problem.spacing, problem.periodic), pair.steps, CPU)
+def errors(pair: Pair) -> pd.DataFrame:
+    def read(rows: range, start: int, end: int) -> tuple[Tensor, Tensor]:
+        return torch.from_numpy(pair.predicted(rows, start, end)), torch.from_numpy(pair.true(rows, start, end))
 
-    def blocks(rows: range) -> Iterator[tuple[Tensor, Tensor]]:
-        length = 8 * scorer.frames_per_block(len(rows))
-        for start in range(0, pair.steps, length):
-            end = min(start + length, pair.steps)
-            if not np.isfinite(true := pair.true(rows, start, end)).all():
-                raise UsageError(f"the truth in {pair.truth.path} holds NaN or infinite values")
-            yield torch.from_numpy(pair.predicted(rows, start, end)), torch.from_numpy(true)
-
-    group = scorer.frames_per_block(pair.steps)
-    for first in range(0, count, group):
-        scorer.add(blocks(range(first, min(first + group, count))))
-    return scorer.curves()
+    return errors_by_step(read, pair.truth.problem(), len(pair.truth.rows), pair.steps, CPU)
 
 
 def add_to_tables(pair: Pair, name: str, case_name: str | None, folder: Path, cache: Path) -> CaseInfo:
     """Store the prediction as the model `name`, on the case of the results whose test set is the truth."""
     if not name.strip() or name.lower() in MODELS.names():
         raise UsageError(f"--name {name!r} is empty or the name of a registered model; choose another")
-    place = tasks.Workplace(cache, "cpu")
+    place = Workplace(cache, "cpu")
     matches = _matches(pair, case_name, Results([folder]), place)
     _, case, train, test = matches[0]
     if pair.steps != test.steps:
@@ -93,7 +82,7 @@ def _source(stored: dict[str, Any]) -> Source:
 
 
 def _matches(
-    pair: Pair, wanted: str | None, results: Results, place: tasks.Workplace
+    pair: Pair, wanted: str | None, results: Results, place: Workplace
 ) -> list[tuple[Study, CaseInfo, Source, Source]]:
     """The places of one case in the studies, oldest first, with its training and test sets."""
     known = []

@@ -7,22 +7,22 @@ from pathlib import Path
 from bench.core.cache import default_cache
 from bench.core.errors import UsageError
 from bench.core.files import require_writable
-from bench.study import jobs as job_lists
-from bench.study import store as stores
-from bench.study.execute import Observer, execute
-from bench.study.feasibility import Feasibility
-from bench.study.plan import make_plan
-from bench.study.request import Request
-from bench.study.results import Study, gather
-from bench.study.store import Store
-from bench.study.suite import Suite
-from bench.study.tasks import Workplace
-from bench.study.workers import hire, worker_count
+from bench.core.workplace import Workplace
+from bench.execution import jobs as job_lists
+from bench.execution.execute import Observer, execute
+from bench.execution.workers import hire, worker_count
+from bench.planning.feasibility import Feasibility
+from bench.planning.forecast import Forecast
+from bench.planning.plan import make_plan
+from bench.planning.request import Request
+from bench.planning.suite import Suite
+from bench.store.folder import Store
+from bench.store.results import Study, gather
 
 
 @dataclass(frozen=True)
 class Resources:
-    results: Path = stores.DEFAULT
+    results: Path = Path("results")
     device: str = "auto"
     jobs: int | None = None
     scheduler: str | None = None
@@ -51,7 +51,7 @@ class Session:
         )
         feasibility = Feasibility(here, self.store, thorough, resources.scheduler)
         self.plan = make_plan(request, feasibility, members)
-        self.jobs = job_lists.pending(self.plan, self.store, feasibility, self.place)
+        self.jobs = job_lists.pending(self.plan, self.store, Forecast(feasibility), self.place)
         self.workers = worker_count(resources.jobs, self.jobs, here)
 
     def run(self, observer: Observer, listed: bool = True) -> dict[str, str]:

@@ -8,7 +8,7 @@ from bench.core.cache import Entry, default_cache
 from bench.core.errors import UsageError, choose
 from bench.core.model import Model
 from bench.core.registry import MODELS, PDES
-from bench.study.results import Results
+from bench.store.results import Results
 from bench.training import weights
 
 

@@ -7,10 +7,10 @@ from statistics import fmean
 
 from bench.core.errors import UsageError
 from bench.core.registry import MODELS
-from bench.study.request import Request
-from bench.study.results import Cell
+from bench.planning.request import Request
+from bench.planning.suite import Suite, Variant, load
+from bench.store.results import Cell
 from bench.study.session import Resources, Session
-from bench.study.suite import Suite, Variant, load
 
 RATES = (1e-3, 3e-3, 1e-2)
 

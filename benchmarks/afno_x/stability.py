@@ -13,7 +13,7 @@ from bench.core.cache import default_cache
 from bench.core.devices import computing
 from bench.data.simulation import Simulation
 from bench.evaluation.evaluate import read
-from bench.study.results import Results
+from bench.store.results import Results
 
 STEPS, CPU = 1000, torch.device("cpu")
 

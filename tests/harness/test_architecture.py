@@ -17,8 +17,12 @@ BELOW = {
     "data": {"core", "numerics"},
     "training": {"core", "data"},
     "evaluation": {"core", "numerics"},
-    "study": {"core", "numerics", "data", "training", "evaluation"},
-    "report": {"core", "evaluation", "study"},
+    "store": {"core"},
+    "planning": {"core", "data", "training", "evaluation", "store"},
+    "execution": {"core", "data", "training", "evaluation", "store", "planning"},
+    "study": {"core", "numerics", "data", "training", "evaluation", "store", "planning", "execution"},
+    "drift": {"core", "store"},
+    "report": {"core", "evaluation", "store"},
     "../models": {"core", "numerics", "layers"},
     "../datasets": {"core", "numerics"},
 }
@@ -36,6 +40,11 @@ def test_a_package_imports_only_those_below_it(package):
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("bench.")
     }
     assert used - {package} <= BELOW[package]
+
+
+def test_every_package_has_its_place():
+    packages = {path.parent.name for path in (ROOT / "bench").glob("*/__init__.py")}
+    assert packages - {"cli", "suites"} <= BELOW.keys()
 
 
 def test_the_harness_names_no_model_or_pde():

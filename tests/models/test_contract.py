@@ -14,7 +14,7 @@ from bench.core.errors import NotApplicable
 from bench.core.objectives import Batch
 from bench.core.registry import MODELS
 from bench.core.rollout import parameters
-from bench.study.estimate import made_up_windows
+from bench.planning.estimate import made_up_windows
 from bench.training import weights
 
 EVERY = list(MODELS.built_in)

@@ -10,8 +10,8 @@ from bench.core.cache import default_cache
 from bench.data.readers.reading import Reading
 from bench.data.recording import understand
 from bench.numerics.grid import CPU
-from bench.study.plan import one_material
-from bench.study.request import Request
+from bench.planning.plan import one_material
+from bench.planning.request import Request
 
 
 def telling(n=10, t=7, c=1, grid=(12,), dtype=np.float32):

@@ -13,7 +13,7 @@ from own_data import waves
 
 import bench
 from bench.core.registry import MODELS, PDES
-from bench.study.results import Results
+from bench.store.results import Results
 
 DOCS = Path(__file__).parents[2] / "docs"
 RUN = "run --scale smoke --jobs 1"

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from own_data import waves
 
 import bench
-from bench.study.results import Results
+from bench.store.results import Results
 from bench.study.trained import find_weights
 
 U = waves(n=3, t=8)[:, :, None]

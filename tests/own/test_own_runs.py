@@ -14,7 +14,7 @@ from own_data import material, opened, telling, values, waves
 
 import bench
 from bench.data import content
-from bench.study.results import Results
+from bench.store.results import Results
 
 X, T = np.linspace(0, 1, 33), 0.01 * np.arange(9)[:, None]
 RUN = "run --scale smoke --jobs 1 --model persistence"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from own_data import waves
 
-from bench.study.results import Results
+from bench.store.results import Results
 
 SUITE = """scale = "smoke"
 models = ["persistence"]

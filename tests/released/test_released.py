@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import bench
-from bench.study.results import Results
+from bench.store.results import Results
 
 pytestmark = pytest.mark.parametrize("release", sorted(Path(__file__).parent.glob("*.*.*")), ids=lambda p: p.name)
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from bench.evaluation.names import PER_FRAME
 from bench.report.paper import PAPER
-from bench.study.records import CaseInfo, Manifest, ModelInfo, Planned, Result, Skipped
-from bench.study.results import Results
-from bench.study.store import Store
+from bench.store.folder import Store
+from bench.store.records import CaseInfo, Manifest, ModelInfo, Planned, Result, Skipped
+from bench.store.results import Results
 
 CONTROLS = ["fno-residual", "persistence", "solver"]
 BASELINES = [*PAPER.classical, *PAPER.long_horizon]

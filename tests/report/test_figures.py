@@ -5,7 +5,7 @@ from constructed import EVERY_MODEL, HOSTILE, Behaviour, case, construct
 from matplotlib.text import Text
 
 from bench.report import overview
-from bench.report.figures import canvas, gallery
+from bench.report.figures import files, gallery
 from bench.report.figures.samples import upright
 from bench.report.figures.style import line_style, themed
 
@@ -17,7 +17,7 @@ def charts(results):
 
 def test_the_overview_is_a_table_and_a_figure_with_the_same_bytes_each_time(tmp_path):
     results, settings = construct(tmp_path, {"afno": Behaviour(), "fno": Behaviour(1e-2)}), dict(mpl.rcParams)
-    first, second = (overview.write(results, tmp_path / name) for name in "ab")
+    first, second = (overview.write(results, {"long-horizon"}, tmp_path / name) for name in "ab")
     assert [path.name for path in first] == [
         "table1.tex",
         "table1.md",
@@ -29,8 +29,8 @@ def test_the_overview_is_a_table_and_a_figure_with_the_same_bytes_each_time(tmp_
 
 
 def test_the_overview_writes_only_what_there_is(tmp_path):
-    assert overview.write(construct(tmp_path / "a", {"afno": Behaviour()}, study="cost"), tmp_path) == []
-    written = overview.write(construct(tmp_path / "b", {"afno": Behaviour(failed=(0,))}), tmp_path)
+    assert overview.write(construct(tmp_path / "a", {"afno": Behaviour()}, study="cost"), {"cost"}, tmp_path) == []
+    written = overview.write(construct(tmp_path / "b", {"afno": Behaviour(failed=(0,))}), {"long-horizon"}, tmp_path)
     assert [path.suffix for path in written] == [".tex", ".md"]
 
 
@@ -78,7 +78,7 @@ def test_names_stay_text_in_figures_and_their_file_names(tmp_path):
     assert {*HOSTILE[:4], "_Größe ν [U+6A21][U+578B]"} <= texts
     named = [chart for name, chart in made.items() if name.startswith("fields")]
     with themed():
-        paths = [path for chart in (made["spectra"], *named) for path in canvas.save(chart, tmp_path / "out")]
+        paths = [path for chart in (made["spectra"], *named) for path in files.save(chart, tmp_path / "out")]
     assert len(paths) == 6 and set(paths) == set((tmp_path / "out").iterdir())
 
 

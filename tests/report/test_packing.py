@@ -7,7 +7,7 @@ from constructed import Behaviour, case, construct
 
 from bench.report.figures.samples import Samples
 from bench.report.scope import MAIN, scored
-from bench.study.results import Results
+from bench.store.results import Results
 
 RUN = "run --scale smoke --jobs 1 --pde burgers --pde ns --set rollout=20 --model fno"
 

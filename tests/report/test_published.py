@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bench.report.tables import catalogue, formats, summaries
-from bench.study.results import Results
+from bench.store.results import Results
 
 ROOT = Path(__file__).parents[2]
 

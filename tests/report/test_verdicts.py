@@ -11,8 +11,8 @@ from bench.report.evidence import answers
 from bench.report.paper import PAPER
 from bench.report.scope import Contest
 from bench.report.verdicts import Trial, judge
-from bench.study.records import Result
-from bench.study.results import Cell
+from bench.store.records import Result
+from bench.store.results import Cell
 
 BY_KEY = {claim.key: claim for claim in CLAIMS}
 GOOD, POOR = Behaviour(1e-4, 1, spectrum=0.1), Behaviour(1e-3, 1.4)

@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bench.study import cluster
-from bench.study.request import Request
+from bench.core.workplace import Workplace
+from bench.execution import cluster
+from bench.planning.request import Request
 from bench.study.session import Resources, Session
-from bench.study.tasks import Workplace
 
 # While the file `die` exists it kills its process in mid-training; unless `always`, only once.
 MORTAL = """

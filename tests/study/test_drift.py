@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.study import tasks
+from bench.execution import tasks
 
 ROOT = Path(__file__).parents[2]
 ROW = "long-horizon/burgers/fno/0"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.study.results import Results
+from bench.store.results import Results
 
 
 def run(folder, **request):

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -12,9 +14,9 @@ import torch
 import bench
 from bench.core.registry import MODELS
 from bench.core.settings import digest
-from bench.study import tasks
-from bench.study.request import Request
-from bench.study.results import Results
+from bench.execution import tasks
+from bench.planning.request import Request
+from bench.store.results import Results
 from bench.study.session import Resources, Session
 from bench.training.step import Stepper, Training
 
@@ -69,11 +71,28 @@ def test_suites_share_trained_models(cli, no_training):
     assert all(timings[key] > 0 for key in ("latency_seconds", "epoch_seconds", "data_seconds", "peak_bytes", "flops"))
 
 
+def test_a_run_names_the_commands_that_show_it(cli):
+    small = "run --scale smoke --jobs 1 --pde burgers --model afno --results"
+    assert "`bench table --out table1.tex`" in cli(small, "results").err
+    Path("results/table1.tex").unlink()
+    assert cli(small, "results --suite ablation").code == 0
+    assert not Path("results/table1.tex").exists()  # that study does not feed it
+    commands = re.findall("`bench (.*?)`", cli(small, ["my runs"], "--suite cost").err)
+    assert [cli(shlex.split(command)).code for command in commands] == [0, 0]
+    assert "Computational cost" in Path("table7.tex").read_text()
+
+
+def test_the_version_is_that_of_the_changelog_and_the_citation(cli):
+    root, number = Path(__file__).parents[2], cli("--version").out.split()[1]
+    assert re.findall("## (.*)", (root / "CHANGELOG.md").read_text())[0] == number
+    assert f"\nversion: {number}\n" in (root / "CITATION.cff").read_text()
+
+
 def test_weights_loaded_in_a_new_process_give_the_stored_errors(cli):
     cli(SMALL)
     script = """
 import pathlib, torch, bench
-from bench.study.request import Request
+from bench.planning.request import Request
 from bench.study.session import Resources, Session
 session = Session(Request(scale="smoke", pdes=["burgers"], models=["afno"]), Resources())
 data = next(iter(session.plan.runs.values())).recipe.test.open(session.place.cache, torch.device("cpu"))

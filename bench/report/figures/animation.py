@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from bench.report.figures.canvas import small_png
+from bench.report.figures.files import small_png
 from bench.report.figures.samples import Samples, upright
 from bench.report.scope import Contest
 

@@ -1,21 +1,15 @@
 """Pages of panels, laid out in inches by arithmetic: matplotlib's layout engines would draw everything twice more."""
 
-import io
 import math
-import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from PIL import Image
 
-from bench.core.files import atomic
-from bench.core.settings import digest
 from bench.report.figures.style import Style, decades, drawable, line_style
 from bench.report.scope import Contest
 
@@ -34,12 +28,6 @@ class Chart:
     title: str
     caption: str
     figure: Figure
-
-
-def file_name(prefix: str, name: str) -> str:
-    """Safe on every file system, and different for different names."""
-    safe = re.sub(r"[^a-z0-9-]+", "-", name.lower()).strip("-")[:40]
-    return f"{prefix}-{name}" if safe == name else f"{prefix}-{safe}-{digest(name)[:6]}"
 
 
 def model_legend(contests: Sequence[Contest]) -> dict[str, tuple[str, Style]]:
@@ -104,23 +92,3 @@ def logarithmic(ax: Axes, x: tuple[float, float], y: tuple[float, float], x_labe
 def staggered(points: int, phase: float) -> list[int]:
     """Where to put markers along a logarithmic axis. Each line has its own phase, so lines that coincide show."""
     return sorted({int(points ** ((part + phase + 0.1) / 4.1)) - 1 for part in range(4)})
-
-
-def save(chart: Chart, folder: Path) -> list[Path]:
-    """As PNG and PDF. Neither holds a date, so the same results give the same bytes."""
-    pixels, pdf = io.BytesIO(), io.BytesIO()
-    chart.figure.savefig(pixels, format="tiff", dpi=DPI)
-    chart.figure.savefig(pdf, format="pdf", dpi=DPI, metadata={"CreationDate": None})
-    files = {folder / f"{chart.name}.png": small_png(Image.open(pixels)), folder / f"{chart.name}.pdf": pdf.getvalue()}
-    for path, content in files.items():
-        with atomic(path) as draft:
-            draft.write_bytes(content)
-    return list(files)
-
-
-def small_png(image: Image.Image) -> bytes:
-    """In 256 colours, which is a third of the size."""
-    file = io.BytesIO()
-    # Coverage keeps the rare colours, and k-means then puts the common ones back exactly.
-    image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2000).save(file, "png", dpi=(DPI, DPI))
-    return file.getvalue()

@@ -12,7 +12,7 @@ from bench.report.figures.style import Style, drawable, line_style
 from bench.report.measures import LABELS
 from bench.report.paper import PAPER
 from bench.report.scope import Contest
-from bench.study.results import Cell
+from bench.store.results import Cell
 
 _CROSS: Style = {"marker": "x", "markersize": 6, "markeredgewidth": 1.3, "linestyle": "", "zorder": 5}
 

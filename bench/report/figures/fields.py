@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from bench.core.trajectories import Array
-from bench.report.figures.canvas import DPI, WIDTH, Chart, file_name, page
+from bench.report.figures.canvas import DPI, WIDTH, Chart, page
+from bench.report.figures.files import file_name
 from bench.report.figures.samples import Samples, upright
 from bench.report.figures.style import decades, drawable
 from bench.report.measures import diverged_share

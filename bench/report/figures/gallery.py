@@ -8,7 +8,7 @@ from bench.report.figures.samples import Samples
 from bench.report.measures import LABELS
 from bench.report.scope import MAIN, Contest, scored
 from bench.report.wording import scale_line
-from bench.study.results import Results
+from bench.store.results import Results
 
 _METRICS = ("rel_l2", "rel_h1", "mse")
 

@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bench.core.trajectories import Array
-from bench.report.figures.canvas import Chart, file_name, panels
+from bench.report.figures.canvas import Chart, panels
+from bench.report.figures.files import file_name
 from bench.report.figures.style import Style, line_style
 from bench.report.scope import Contest
-from bench.study.records import ModelInfo
+from bench.store.records import ModelInfo
 
 _ENCODED: Style = {"color": "0.25", "linewidth": 1, "linestyle": "--", "marker": ".", "markersize": 2.5}
 _START: Style = {"color": "black", "marker": "s", "markersize": 4, "linestyle": "", "zorder": 6}

@@ -9,6 +9,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 
 from bench.core.trajectories import Array
+from bench.evaluation.samples import ERROR, NAMES, STEPS, TRUTH
 from bench.report.scope import Contest
 
 NOT_FINITE = "#777777"
@@ -25,16 +26,15 @@ class Samples:
 
     @classmethod
     def of(cls, contest: Contest) -> "Samples | None":
-        names = ("sample_steps", "sample_truth", "sample_error")
         # Only the first seed keeps a sample.
-        found = {name: arrays for name, cell in contest.cells.items() if (arrays := cell.arrays(*names)[0])}
+        found = {name: arrays for name, cell in contest.cells.items() if (arrays := cell.arrays(*NAMES)[0])}
         # In a packed folder only one has the truth, and films have fewer frames than in a run added since.
-        truth = next((arrays for arrays in found.values() if names[1] in arrays), None)
+        truth = next((arrays for arrays in found.values() if TRUTH in arrays), None)
         if truth is None:
             return None
-        steps = reduce(np.intersect1d, (arrays[names[0]] for arrays in found.values()))
-        errors = {name: arrays[names[2]][np.isin(arrays[names[0]], steps)] for name, arrays in found.items()}
-        return cls(steps, truth[names[1]][np.isin(truth[names[0]], steps)], errors)
+        steps = reduce(np.intersect1d, (arrays[STEPS] for arrays in found.values()))
+        errors = {name: arrays[ERROR][np.isin(arrays[STEPS], steps)] for name, arrays in found.items()}
+        return cls(steps, truth[TRUTH][np.isin(truth[STEPS], steps)], errors)
 
     @cached_property
     def field_colours(self) -> ScalarMappable:

@@ -12,7 +12,7 @@ from bench.report.paper import PAPER
 from bench.report.scope import Contest
 from bench.report.statistics import leaders, seed_mean, spread_factor
 from bench.report.tables.layout import NOTHING, Block, Entry, Row
-from bench.study.results import Cell
+from bench.store.results import Cell
 
 LATER = "‡"
 _CAUSE_LETTERS = 70

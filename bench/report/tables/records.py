@@ -11,8 +11,8 @@ from bench.report.paper import PAPER
 from bench.report.scope import Contest
 from bench.report.statistics import interval
 from bench.report.tables.layout import Record
-from bench.study.records import ModelInfo
-from bench.study.results import describe
+from bench.store.records import ModelInfo
+from bench.store.results import describe
 
 FRAME_KEYS = [key for key in METRICS if key not in PER_ROLLOUT]
 

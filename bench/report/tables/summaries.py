@@ -9,9 +9,9 @@ from bench.report.paper import PAPER
 from bench.report.scope import MAIN, Contest, contests, to_complete
 from bench.report.statistics import seed_mean
 from bench.report.tables import comparison, records
-from bench.report.tables.catalogue import Sheet
 from bench.report.tables.layout import NOTHING, Block, Entry, Record, Row, Table
-from bench.study.results import Results
+from bench.report.tables.sheet import Sheet
+from bench.store.results import Results
 
 SKILFUL = 0.3  # a Rel.L2 that still shows knowledge of the trajectory
 

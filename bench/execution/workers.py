@@ -8,8 +8,9 @@ import psutil
 import torch
 
 from bench.core.errors import UsageError
-from bench.study.jobs import Job
-from bench.study.tasks import Outcome, Workplace
+from bench.core.workplace import Workplace
+from bench.execution.jobs import Job
+from bench.execution.tasks import Outcome
 
 Finished = tuple[Job, list[Outcome] | BaseException]
 Listener = Callable[[Job, float], None]
@@ -61,7 +62,7 @@ def hire(count: int, scheduler: str | None, place: Workplace) -> Iterator[Worker
     if scheduler is None and count == 1:
         yield Workers()
         return
-    from bench.study import cluster  # Dask takes a while to import
+    from bench.execution import cluster  # Dask takes a while to import
 
     with cluster.connect(scheduler) if scheduler else cluster.start_local(count, place) as client:
         yield cluster.DaskWorkers(client)

@@ -13,9 +13,8 @@ from bench.core.errors import UsageError, one_line, refuse_newer
 from bench.core.files import atomic, write_text
 from bench.core.settings import digest
 from bench.core.trajectories import Array
-from bench.study.records import VERSION, Manifest, Record, Result
+from bench.store.records import VERSION, Manifest, Record, Result
 
-DEFAULT = Path("results")
 R = TypeVar("R", bound=Record)
 
 

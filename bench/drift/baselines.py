@@ -5,9 +5,9 @@ from pathlib import Path
 
 from bench.core.errors import UsageError, refuse_newer
 from bench.core.files import write_text
-from bench.study.drift import Baseline
-from bench.study.records import VERSION
-from bench.study.results import Results, Study
+from bench.drift.gate import Baseline
+from bench.store.records import VERSION
+from bench.store.results import Results, Study
 
 
 def read(path: Path) -> Baseline:

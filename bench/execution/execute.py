@@ -4,12 +4,13 @@ import errno
 from collections.abc import Sequence
 
 from bench.core.errors import one_line
-from bench.study import jobs as job_lists
-from bench.study.jobs import Job
-from bench.study.plan import Plan
-from bench.study.store import Store
-from bench.study.tasks import Workplace, failure
-from bench.study.workers import Workers
+from bench.core.workplace import Workplace
+from bench.execution import jobs as job_lists
+from bench.execution.jobs import Job
+from bench.execution.tasks import failure
+from bench.execution.workers import Workers
+from bench.planning.plan import Plan
+from bench.store.folder import Store
 
 
 class Observer:

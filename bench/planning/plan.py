@@ -9,16 +9,16 @@ from bench.core.errors import UsageError, choose
 from bench.core.registry import MODELS, PDES
 from bench.core.settings import digest
 from bench.core.trajectories import Split
-from bench.study import suite as suites
-from bench.study.cases import Material, simulated
-from bench.study.entrants import Entrant, chosen_entrants, entrants_of, option_keys
-from bench.study.feasibility import Feasibility
-from bench.study.overrides import Overrides, scales
-from bench.study.recorded import recorded
-from bench.study.records import Manifest, Planned, Skipped
-from bench.study.request import Request, cases_of, requested_cases
-from bench.study.runs import Run
-from bench.study.suite import Case, Suite
+from bench.planning import suite as suites
+from bench.planning.cases import Material, simulated
+from bench.planning.entrants import Entrant, chosen_entrants, entrants_of, option_keys
+from bench.planning.feasibility import Feasibility
+from bench.planning.overrides import Overrides, scales
+from bench.planning.recorded import recorded
+from bench.planning.request import Request, cases_of, requested_cases
+from bench.planning.runs import Run
+from bench.planning.suite import Case, Suite
+from bench.store.records import Manifest, Planned, Skipped
 
 MAX_SEEDS = 10_000
 

@@ -1,4 +1,4 @@
-"""The drift gate: results against a baseline, number by number."""
+"""Results against a baseline, number by number."""
 
 import math
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat
 
 from bench.core.settings import Settings
-from bench.study.records import Record
-from bench.study.results import Cell, Study
+from bench.store.records import Record
+from bench.store.results import Cell, Study
 
 Verdict = Literal["drift", "not comparable", "missing", "failed", "not finite", "new"]
 
@@ -89,11 +89,10 @@ def snapshot(studies: list[Study], suite: str, tolerance: Tolerance) -> Baseline
     return Baseline(suite=suite, scale=studies[0].manifest.scale, tolerance=tolerance, rows=rows)
 
 
-def compare(baseline: Baseline, studies: list[Study]) -> list[Finding]:
-    """Everything that keeps the results from passing. An improvement is drift too."""
-    findings = unusable(studies)
-    now, reported = snapshot(studies, baseline.suite, baseline.tolerance).rows, {finding.row for finding in findings}
-    for name in [name for name in baseline.rows | now if name not in reported]:
+def compare(baseline: Baseline, current: Baseline, but: set[str]) -> list[Finding]:
+    """How the rows differ, but for those named. An improvement is drift too."""
+    findings, now = [], current.rows
+    for name in [name for name in baseline.rows | now if name not in but]:
         if name not in now:
             findings.append(Finding(name, "missing", "the baseline has it and the results do not"))
         elif name not in baseline.rows:

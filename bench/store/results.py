@@ -11,8 +11,8 @@ import numpy as np
 
 from bench.core.errors import UsageError
 from bench.core.trajectories import Array
-from bench.study.records import CaseInfo, Manifest, ModelInfo, Result
-from bench.study.store import Store
+from bench.store.folder import Store
+from bench.store.records import CaseInfo, Manifest, ModelInfo, Result
 
 
 @dataclass

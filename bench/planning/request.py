@@ -8,7 +8,7 @@ from bench.core.errors import UsageError
 from bench.core.registry import PDES
 from bench.core.trajectories import Split
 from bench.data.readers.reading import Reading
-from bench.study.suite import Case, Suite
+from bench.planning.suite import Case, Suite
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Time and memory of training, measured on a few steps with made-up data."""
 
 import copy
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -32,7 +33,7 @@ def time_training(model: Model, training: Training, repeats: int = 1) -> float:
     """Mean seconds a step over all stages, on a copy of the model."""
     stepper, seconds = Stepper(copy.deepcopy(model).train(), training), 0.0
     for share, batch in _typical_batches(model, training):
-        times = [seconds_for(lambda b=batch: stepper.descend(b), stepper.device) for _ in range(1 + repeats)]  # type: ignore[misc]
+        times = [seconds_for(partial(stepper.descend, batch), stepper.device) for _ in range(1 + repeats)]
         seconds += share * min(times)
     return seconds
 

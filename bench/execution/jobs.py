@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from bench.core.devices import computing
+from bench.core.workplace import Workplace
 from bench.data.source import Source
-from bench.study import tasks
-from bench.study.feasibility import Feasibility
-from bench.study.plan import Plan
-from bench.study.runs import Run
-from bench.study.store import Store
-from bench.study.tasks import Outcome, Report, Workplace
+from bench.execution import tasks
+from bench.execution.tasks import Outcome, Report
+from bench.planning.forecast import Forecast
+from bench.planning.plan import Plan
+from bench.planning.runs import Run
+from bench.store.folder import Store
 from bench.training import weights
 
 
@@ -25,7 +26,7 @@ class Job:
     trains: bool = False
 
 
-def pending(plan: Plan, store: Store, feasibility: Feasibility, place: Workplace) -> list[Job]:
+def pending(plan: Plan, store: Store, forecast: Forecast, place: Workplace) -> list[Job]:
     """Data first, then runs, each longest first. Runs that share weights are one job."""
     groups: dict[str, list[Run]] = {}
     for run in plan.runs.values():
@@ -39,11 +40,9 @@ def pending(plan: Plan, store: Store, feasibility: Feasibility, place: Workplace
             if run.setting not in facts:  # seeds share all this
                 sources = {source.key: source for source in (run.recipe.train, run.recipe.test)}
                 data |= {
-                    key: _data_job(source, place, feasibility.place)
-                    for key, source in sources.items()
-                    if key not in data
+                    key: _data_job(source, place, forecast.place) for key, source in sources.items() if key not in data
                 }
-                facts[run.setting] = [data[key] for key in sources], *feasibility.seconds(run.recipe)
+                facts[run.setting] = [data[key] for key in sources], *forecast.seconds(run.recipe)
         first = runs[0]
         trains = first.recipe.training is not None and not first.entry(place.cache).holds(weights.FILE)
         seconds = trains * facts[first.setting][1] + sum(facts[run.setting][2] for run in runs)

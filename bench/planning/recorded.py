@@ -13,9 +13,9 @@ from bench.data.recording import Recording, understand
 from bench.data.screening import screen
 from bench.data.source import describe_parameters
 from bench.data.splits import Share, divide
-from bench.study.cases import Material, rollout_steps
-from bench.study.overrides import Overrides
-from bench.study.suite import Case
+from bench.planning.cases import Material, rollout_steps
+from bench.planning.overrides import Overrides
+from bench.planning.suite import Case
 
 
 def open_case(case: Case) -> Recording:

@@ -13,10 +13,10 @@ from bench.core.trajectories import Split
 from bench.data.simulation import Simulation
 from bench.data.source import Source
 from bench.evaluation import evaluate
-from bench.study import runs
-from bench.study.overrides import Overrides, Scale
-from bench.study.records import CaseInfo
-from bench.study.suite import Case
+from bench.planning import runs
+from bench.planning.overrides import Overrides, Scale
+from bench.planning.suite import Case
+from bench.store.records import CaseInfo
 
 
 @dataclass(frozen=True)

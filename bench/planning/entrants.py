@@ -7,11 +7,11 @@ from typing import Any
 from bench.core.errors import UsageError
 from bench.core.model import Model, Role
 from bench.core.registry import MODELS, Plugin
-from bench.study.cases import Material
-from bench.study.overrides import Overrides
-from bench.study.records import ModelInfo
-from bench.study.runs import Recipe
-from bench.study.suite import Suite, Variant
+from bench.planning.cases import Material
+from bench.planning.overrides import Overrides
+from bench.planning.runs import Recipe
+from bench.planning.suite import Suite, Variant
+from bench.store.records import ModelInfo
 from bench.training.step import Training
 
 

@@ -37,6 +37,13 @@ class Recipe(Settings):
         cls = MODELS.get(self.reference).cls
         return cls(problem, cls.Options.parse(self.options, self.model))
 
+    def kind(self, problem: Problem) -> str:
+        """The same for recipes that do the same operations."""
+        shape = problem.model_dump(include={"channels", "grid", "periodic", "forced"})
+        solver = problem.equation and problem.equation.values["substeps"]
+        budget = self.training and self.training.replace(lr=1)
+        return digest(self.reference, self.options, budget, shape, [p.varies for p in problem.params], solver)
+
     def runs(self, seeds: int) -> list["Run"]:
         trained = digest(VERSION, self.model, self.version, self.options, self.training, self.train.key)
         setting = digest(trained, evaluate.VERSION, self.test.key)

@@ -2,7 +2,6 @@
 
 import hashlib
 import platform
-import re
 import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
+
+from bench.core.devices import hardware
 
 LIBRARIES = ("torch", "numpy", "scipy", "h5py", "neuraloperator", "deepxde", "PyWavelets", "mamba-ssm")
 _PACKAGE = Path(__file__).parents[1]
@@ -30,15 +31,6 @@ def _software() -> dict[str, Any]:
         with suppress(PackageNotFoundError):
             libraries[name] = version(name)
     return {"code": code, "libraries": libraries}
-
-
-@cache
-def hardware(device: torch.device) -> str:
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{named[1] if named else platform.machine()} ({torch.backends.cpu.get_cpu_capability()})"
 
 
 def provenance(device: torch.device) -> dict[str, Any]:

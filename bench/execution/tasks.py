@@ -1,44 +1,33 @@
 """The work that one process does for a run: data, training, evaluation and timing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from bench.core.devices import computing, pick_device
-from bench.core.errors import one_line
+from bench.core.devices import computing
 from bench.core.model import Model
 from bench.core.problem import Problem, Statistics
 from bench.core.trajectories import Array
+from bench.core.workplace import Workplace
 from bench.data import statistics
 from bench.data.source import Source
 from bench.data.windows import Windows
 from bench.evaluation import cost
 from bench.evaluation.diagnostics import diagnose
 from bench.evaluation.evaluate import Evaluation, evaluate, read
-from bench.study import estimate
-from bench.study.provenance import provenance
-from bench.study.records import Result
-from bench.study.runs import Run
+from bench.evaluation.samples import without_sample
+from bench.execution.provenance import provenance
+from bench.planning import estimate
+from bench.planning.runs import Run
+from bench.store.records import Result
 from bench.training import checkpoint, weights
 from bench.training.loop import train
 from bench.training.step import Stepper
 
 Outcome = tuple[Result, dict[str, Array]]
 Report = Callable[[float], None]
-
-
-@dataclass(frozen=True)
-class Workplace:
-    cache: Path
-    device_name: str = "auto"  # each worker resolves it for itself
-    threads: int = 1
-
-    @property
-    def device(self) -> torch.device:
-        return pick_device(self.device_name)
 
 
 def prepare(source: Source, place: Workplace, report: Report) -> list[Outcome]:
@@ -93,7 +82,7 @@ def _score(run: Run, model: Model, seconds: float, place: Workplace) -> Outcome:
     diagnostics, paths = diagnose(model, data, recipe.window) if model.learns else ({}, {})
     evaluation.arrays |= paths
     if run.seed:  # one seed's pictures are enough
-        evaluation.arrays = {name: a for name, a in evaluation.arrays.items() if not name.startswith("sample")}
+        evaluation.arrays = without_sample(evaluation.arrays)
     costs = {
         "parameters": cost.parameter_count(model),
         "flops": cost.step_flops(model, read(data, range(1), 0, 1, device)[:, 0]),
@@ -138,6 +127,5 @@ def _result(run: Run) -> Result:
     return Result(key=run.key, model=run.recipe.model, seed=run.seed, settings=run.recipe.model_dump(mode="json"))
 
 
-def failure(run: Run, key: str, cause: BaseException | str) -> Outcome:
-    error = cause if isinstance(cause, str) else one_line(cause)
+def failure(run: Run, key: str, error: str) -> Outcome:
     return _result(run).replace(key=key, status="failed", error=error), {}

@@ -13,9 +13,10 @@ import torch
 from distributed import Client, Future, KilledWorker, Nanny, Scheduler, SpecCluster, get_worker
 
 from bench.core.errors import UsageError, one_line
-from bench.study.jobs import Job
-from bench.study.tasks import Outcome, Report, Workplace
-from bench.study.workers import Finished, Listener, Workers
+from bench.core.workplace import Workplace
+from bench.execution.jobs import Job
+from bench.execution.tasks import Outcome, Report
+from bench.execution.workers import Finished, Listener, Workers
 
 CONNECT_SECONDS = 5
 _LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}

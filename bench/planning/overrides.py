@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field, PositiveInt
 
 from bench.core.errors import UsageError, choose, unknown
-from bench.study.suite import BUILT_IN, read_toml
+from bench.planning.suite import BUILT_IN, read_toml
 from bench.training.step import Training
 
 

@@ -1,0 +1,1 @@
+"""The drift gate: stored results against a baseline."""

@@ -1,0 +1,1 @@
+"""Carrying out runs as jobs, in this process or on Dask workers."""

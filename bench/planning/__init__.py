@@ -1,0 +1,1 @@
+"""From a suite and a request to runs, checked before anything is computed."""
