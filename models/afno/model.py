@@ -96,9 +96,9 @@ class AFNO(Model):
         slopes = gradient(error, self.spacing, self.problem.periodic)
         return error.square().mean() + self.options.h1 * sum(slope.square().mean() for slope in slopes)
 
-    def flow_loss(self, velocity: Tensor, state: Tensor, following: Tensor) -> Tensor:
-        """Eq. 27."""
-        return mse_loss(velocity, (following - state) / self.step_size)
+    def flow_loss(self, velocity: Tensor, change: Tensor, frames: Tensor) -> Tensor:
+        """Eq. 27. `change` is the latent's, between the first two of `frames`."""
+        return mse_loss(velocity, change / self.step_size)
 
     def loss(self, batch: Batch) -> Tensor:
         frames, params = batch.frames, batch.params
@@ -114,7 +114,7 @@ class AFNO(Model):
         errors = [mse_loss(self.decode(state), frames[:, step]) for step, state in enumerate(states, 1)]
         total = rollout * torch.stack(errors).sum()  # Eq. 33
         if flow and self.options.euler:
-            total = total + flow * self.flow_loss(velocity, start, self.encode(frames[:, 1], params))
+            total = total + flow * self.flow_loss(velocity, self.encode(frames[:, 1], params) - start, frames)
         if reconstruction:
             total = total + reconstruction * self.reconstruction_loss(start, frames[:, 0])
         return total

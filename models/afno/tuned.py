@@ -17,7 +17,7 @@ class TunedOptions(AFNOOptions):
 class TunedAFNO(AFNO):
     name = "afno-tuned"
     label = "AFNO (tuned)"
-    version = 1
+    version = 2
     rates = {"quick-1d": 1e-2, "quick-2d": 1e-2}
     role = "extra"
     presets = {**AFNO.presets, "2d": {"modes": 12}}
@@ -28,8 +28,10 @@ class TunedAFNO(AFNO):
         # Latent time counts in units of the data's own pace, so v is of order one whatever Δt is.
         self.step_size = problem.pace
 
-    def flow_loss(self, velocity: Tensor, state: Tensor, following: Tensor) -> Tensor:
-        """Eq. 27 relative to the latent's own motion, so that shrinking the latent gains nothing."""
-        change = following - state
-        motion = change.square().mean()
-        return self.step_size**2 * (self.step_size * velocity - change).square().mean() / motion.where(motion > 0, 1)
+    def flow_loss(self, velocity: Tensor, change: Tensor, frames: Tensor) -> Tensor:
+        """Eq. 27 in the field's units: the share of the latent's motion that is missed, times the field's motion.
+
+        Shrinking the latent then gains nothing, and a window that hardly moves counts for little.
+        """
+        latent, field = change.square().mean(), (frames[:, 1] - frames[:, 0]).square().mean()
+        return field * (self.step_size * velocity - change).square().mean() / latent.where(latent > 0, 1)

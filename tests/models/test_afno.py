@@ -79,6 +79,14 @@ def test_the_losses_are_equations_27_31_and_33():
     torch.testing.assert_close(model.loss(Batch(frames, NU, 1)), second)
 
 
+def test_the_tuned_flow_loss_ignores_the_latents_size_and_fades_as_the_flow_settles():
+    model, (velocity, change), frames = build("afno-tuned"), torch.randn(2, 2, 16, 32), torch.randn(2, 2, 1, 32)
+    loss = model.flow_loss(velocity, change, frames)
+    torch.testing.assert_close(model.flow_loss(velocity / 100, change / 100, frames), loss)
+    # Where field and latent stand almost still, a wrong velocity costs no more than where they move.
+    assert model.flow_loss(velocity, change / 1000, frames / 1000) < loss
+
+
 def reach(network, channels):
     """How many points of the input the output's middle point depends on."""
     x = torch.randn(1, channels, 32, requires_grad=True)
