@@ -19,9 +19,11 @@ app = typer.Typer(help="Look at your own data, or export the benchmark's.", rich
 def _facts(recording: Recording) -> Iterator[tuple[str, str]]:
     import numpy as np
 
+    from bench.report.wording import counted
+
     problem, parts, files = recording.problem(), recording.parts, len(recording.files)
     frames = sorted({part.frames for part in parts})
-    yield "format", ", ".join(sorted({part.layout for part in parts})) + f", {files} file{'s' * (files > 1)}"
+    yield "format", ", ".join(sorted({part.layout for part in parts})) + f", {counted(files, 'file')}"
     yield "arrays", "; ".join(f"{item.name} {item.stored.shape} as {item.axes}" for item in parts[0].fields)
     yield "trajectories", str(len(recording.rows))
     yield "frames", f"{frames[0]}{f' to {frames[-1]}' * (len(frames) > 1)}, dt = {problem.dt:g}"

@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from bench.report.wording import percent
+from bench.report.wording import counted, percent
 from bench.store.results import Cell, Results, Study, describe
 
 if TYPE_CHECKING:
@@ -52,12 +52,12 @@ def duration(seconds: float) -> str:
 def headline(session: Session) -> str:
     total, jobs = len(session.plan.runs), session.jobs
     pending, training = sum(len(job.runs) for job in jobs), sum(job.trains for job in jobs)
-    counts = f"{total} runs, {describe(session.plan.manifests[0])}: {total - pending} stored, {training} to train"
+    counts = f"{counted(total, 'run')}, {describe(session.plan.manifests[0])}"
+    counts += f": {total - pending} stored, {training} to train"
     if not jobs or session.resources.scheduler:
         return f"{counts}."
     seconds = max(sum(job.seconds for job in jobs) / session.workers, max(job.seconds for job in jobs))
-    workers = f"{session.workers} worker{'s' * (session.workers > 1)}"
-    return f"{counts}; about {duration(seconds)} on {workers} ({session.place.device})."
+    return f"{counts}; about {duration(seconds)} on {counted(session.workers, 'worker')} ({session.place.device})."
 
 
 def plan(session: Session) -> None:

@@ -53,7 +53,7 @@ def run(
 
     for path in overview.write(Results([results]), studies, results):
         display.note(f"Wrote {path}")
-    display.note(f"Results are in {results}. Next: {' or '.join(overview.next_commands(studies, results))}")
+    display.note(f"Results are in the folder {results}. Next: {' or '.join(overview.next_commands(studies, results))}")
     if failures:
         display.failures(failures)
         raise typer.Exit(1)

@@ -35,17 +35,20 @@ def score(
     """Score predictions made in any framework. --axes and --key are the prediction's."""
     from bench.cli import display
     from bench.core.cache import default_cache
+    from bench.core.devices import computing
     from bench.core.files import write_text
     from bench.data.export import check_target
     from bench.data.pairing import pair
+    from bench.store.results import command_line
     from bench.study import outside
 
     of_truth = reading.parse(truth_axes, truth_key, None, length, periodic, periodic_in)
     matched = pair(prediction, truth, reading.parse(axes, key), of_truth, input_frame)
     if out:
         check_target(out, [*matched.prediction.files, *matched.truth.files], [".csv"])
-    errors = outside.errors(matched)
-    case = None if name is None else outside.add_to_tables(matched, name, pde, results, default_cache())
+    with computing(1):  # more threads gain little on these small blocks, and stall when the machine is busy
+        errors = outside.errors(matched)
+        case = None if name is None else outside.add_to_tables(matched, name, pde, results, default_cache())
     holders = HOLDERS.get(matched.input_frame, "neither file starts")
     display.note(f"{len(matched.truth.rows)} trajectories, {matched.steps} steps; {holders} with the input frame.")
     for note in matched.truth.notes:
@@ -58,4 +61,5 @@ def score(
         write_text(out, errors.to_csv(lineterminator="\n"))
         display.note(f"Wrote {out}.")
     if case:
-        display.note(f"Added {name} on {case.name} to {results}. For its table: bench table --table long-horizon")
+        shown = command_line(["table", "--table", "long-horizon"], results)
+        display.note(f"Added {name} on {case.name} to {results}. For its table: `{shown}`")

@@ -1,6 +1,5 @@
 """What `bench run` leaves behind: a table, a figure, and where to go next."""
 
-import shlex
 from collections.abc import Set
 from pathlib import Path
 
@@ -8,15 +7,14 @@ from bench.report.figures import curves, files
 from bench.report.figures.style import themed
 from bench.report.scope import MAIN, scored
 from bench.report.tables import catalogue, formats
-from bench.store.results import Results
+from bench.store.results import Results, command_line
 
 
 def next_commands(studies: Set[str], folder: Path) -> list[str]:
     """Those that show the results of these studies."""
     name = next((name for name, listing in catalogue.TABLES.items() if studies & set(listing.studies)), None)
     tables = [["table", *["--table", name] * (name != "1"), "--out", f"table{name}.tex"]] if name else []
-    place = ["--results", str(folder)] * (folder != Path("results"))
-    return [f"`{shlex.join(['bench', *words, *place])}`" for words in (*tables, ["report"])]
+    return [f"`{command_line(words, folder)}`" for words in (*tables, ["report"])]
 
 
 def write(results: Results, studies: Set[str], folder: Path) -> list[Path]:

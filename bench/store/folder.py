@@ -15,6 +15,7 @@ from bench.core.settings import digest
 from bench.core.trajectories import Array
 from bench.store.records import VERSION, Manifest, Record, Result
 
+DEFAULT = Path("results")
 R = TypeVar("R", bound=Record)
 
 

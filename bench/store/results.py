@@ -11,7 +11,7 @@ import numpy as np
 
 from bench.core.errors import UsageError
 from bench.core.trajectories import Array
-from bench.store.folder import Store
+from bench.store.folder import DEFAULT, Store
 from bench.store.records import CaseInfo, Manifest, ModelInfo, Result
 
 
@@ -99,10 +99,15 @@ class Results:
     def command(self, study: str) -> str:
         """The command that makes, or completes, a study that goes with these results."""
         found = self.study(study)
-        words = ["bench", "run", "--suite", found.manifest.suite if found else study, "--scale", self.scale]
+        words = ["run", "--suite", found.manifest.suite if found else study, "--scale", self.scale]
         words += ["--seeds", str(found.seeds)] * (found.seeds > 1) + list(found.manifest.arguments) if found else []
         words += [word for pair in _assignments(self.overrides) for word in ("--set", pair)]
-        return shlex.join(words + ["--results", str(self.folders[0])] * (self.folders[0] != Path("results")))
+        return command_line(words, self.folders[0])
+
+
+def command_line(words: Sequence[str], folder: Path) -> str:
+    """A `bench` command on these results, ready to paste into a shell."""
+    return shlex.join(["bench", *words, *["--results", str(folder)] * (folder != DEFAULT)])
 
 
 def _assignments(overrides: dict[str, object]) -> list[str]:

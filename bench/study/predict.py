@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from bench.core.devices import computing
 from bench.core.errors import UsageError, unknown
 from bench.core.model import Model
 from bench.core.problem import Problem
@@ -15,6 +16,8 @@ from bench.data import export, hdf5
 from bench.data.readers.parts import PIECE
 from bench.data.readers.reading import Reading
 from bench.data.recording import Recording, understand
+
+POINTS_A_THREAD = 8192  # with fewer, another thread gains nothing, and stalls when the machine is busy
 
 
 def initial_states(path: Path, reading: Reading, problem: Problem) -> Recording:
@@ -79,5 +82,7 @@ def write_prediction(
                 fields = model.rollout(torch.from_numpy(start), steps, torch.from_numpy(params[rows]), times=times)
                 yield rows, 0, fields.cpu().numpy()
 
-    export.save(out, problem, states.channels, None, params, at, pieces(), states.dtype)
+    worthwhile = min(group, len(params)) * math.prod(model.problem.grid) // POINTS_A_THREAD
+    with computing(max(1, min(torch.get_num_threads(), worthwhile))):
+        export.save(out, problem, states.channels, None, params, at, pieces(), states.dtype)
     return len(params), len(at), problem.channels, *states.grid

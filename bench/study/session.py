@@ -16,13 +16,13 @@ from bench.planning.forecast import Forecast
 from bench.planning.plan import make_plan
 from bench.planning.request import Request
 from bench.planning.suite import Suite
-from bench.store.folder import Store
+from bench.store.folder import DEFAULT, Store
 from bench.store.results import Study, gather
 
 
 @dataclass(frozen=True)
 class Resources:
-    results: Path = Path("results")
+    results: Path = DEFAULT
     device: str = "auto"
     jobs: int | None = None
     scheduler: str | None = None
