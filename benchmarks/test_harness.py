@@ -89,8 +89,9 @@ def test_start_up(tmp_path, remark):
         remark(f"bench {arguments}: {min(command(arguments, tmp_path) for _ in range(3)):.2f} s")
 
 
-def test_5000_stored_runs(tmp_path, remark):
+def test_5000_stored_runs(tmp_path, remark, monkeypatch):
     """Every run holds a copy of one real result."""
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "cache"))
     bench.run(scale="smoke", pdes="burgers", models="fno", results=tmp_path / "one")
     store, key = Store(tmp_path / "one"), next((tmp_path / "one").glob("runs/*.json")).stem
     result, arrays = store.result(key), store.arrays(key)

@@ -51,9 +51,11 @@ def run(
     studies = {manifest.study for manifest in session.plan.manifests}
     from bench.report import overview  # matplotlib, which a dry run or a refusal should not wait for
 
-    for path in overview.write(Results([results]), studies, results):
+    stored = Results([results])
+    for path in overview.write(stored, studies, results):
         display.note(f"Wrote {path}")
-    display.note(f"Results are in the folder {results}. Next: {' or '.join(overview.next_commands(studies, results))}")
+    following = " or ".join(overview.next_commands(stored, studies, results))
+    display.note(f"Results are in the folder {results}. Next: {following}")
     if failures:
         display.failures(failures)
         raise typer.Exit(1)

@@ -15,7 +15,9 @@ Reader = Callable[[range, int, int], tuple[Tensor, Tensor]]  # (trajectories, fi
 _BLOCKS_A_READ = 8
 
 
-def errors_by_step(read: Reader, problem: Problem, count: int, steps: int, device: torch.device) -> pd.DataFrame:
+def errors_by_step(
+    read: Reader, problem: Problem, count: int, steps: int, device: torch.device, name: str = "the truth"
+) -> pd.DataFrame:
     """A row a step and a column a metric. `frmse` and `crmse` are those of the rollout up to that step."""
     scorer = Scorer(problem.grid, Geometry(problem.spacing, problem.periodic), steps, device)
 
@@ -24,7 +26,7 @@ def errors_by_step(read: Reader, problem: Problem, count: int, steps: int, devic
         for start in range(0, steps, _BLOCKS_A_READ * block):
             prediction, truth = read(rows, start, min(start + _BLOCKS_A_READ * block, steps))
             if not truth.isfinite().all():
-                raise UsageError("the truth holds NaN or infinite values")
+                raise UsageError(f"{name} holds NaN or infinite values")
             yield from zip(prediction.split(block, 1), truth.split(block, 1), strict=True)
 
     group = scorer.frames_per_block(steps)

@@ -5,14 +5,15 @@ from pathlib import Path
 
 from bench.report.figures import curves, files
 from bench.report.figures.style import themed
-from bench.report.scope import MAIN, scored
+from bench.report.scope import MAIN, contests, scored
 from bench.report.tables import catalogue, formats
 from bench.store.results import Results, command_line
 
 
-def next_commands(studies: Set[str], folder: Path) -> list[str]:
-    """Those that show the results of these studies."""
-    name = next((name for name, listing in catalogue.TABLES.items() if studies & set(listing.studies)), None)
+def next_commands(results: Results, studies: Set[str], folder: Path) -> list[str]:
+    """Those that show the errors of these studies."""
+    fed = {name: listing for name, listing in catalogue.TABLES.items() if studies & set(listing.studies)}
+    name = next((name for name, one in fed.items() if one.errors and contests(results, one.studies, one.without)), None)
     tables = [["table", *["--table", name] * (name != "1"), "--out", f"table{name}.tex"]] if name else []
     return [f"`{command_line(words, folder)}`" for words in (*tables, ["report"])]
 

@@ -37,7 +37,8 @@ def errors(pair: Pair) -> pd.DataFrame:
     def read(rows: range, start: int, end: int) -> tuple[Tensor, Tensor]:
         return torch.from_numpy(pair.predicted(rows, start, end)), torch.from_numpy(pair.true(rows, start, end))
 
-    return errors_by_step(read, pair.truth.problem(), len(pair.truth.rows), pair.steps, CPU)
+    truth = pair.truth
+    return errors_by_step(read, truth.problem(), len(truth.rows), pair.steps, CPU, f"the truth in {truth.path}")
 
 
 def add_to_tables(pair: Pair, name: str, case_name: str | None, folder: Path, cache: Path) -> CaseInfo:

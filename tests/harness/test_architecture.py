@@ -32,13 +32,19 @@ def nodes(folder):
     return [(path, node) for path in folder.rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
 
 
+def imported(folder):
+    """Every name that the folder's files import, in full. Relative imports are the plug-ins' own."""
+    for _, node in nodes(folder):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level or ".." in folder.parts
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
 @pytest.mark.parametrize("package", BELOW)
 def test_a_package_imports_only_those_below_it(package):
-    used = {
-        node.module.split(".")[1]
-        for _, node in nodes(ROOT / "bench" / package)
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("bench.")
-    }
+    used = {name.split(".")[1] for name in imported(ROOT / "bench" / package) if name.startswith("bench.")}
     assert used - {package} <= BELOW[package]
 
 

@@ -11,6 +11,7 @@ import bench
 from bench.core.objectives import Batch
 from bench.core.problem import Parameter, Problem
 from bench.core.registry import MODELS
+from bench.core.trajectories import Trajectories
 from bench.data.statistics import measure
 from bench.data.windows import Windows
 from bench.numerics.etdrk4 import trapezoid
@@ -19,22 +20,10 @@ from bench.training.step import Stepper, Training
 X = torch.arange(32) * (2 * math.pi / 32)
 
 
-class Held:
-    """Trajectories in memory."""
-
-    def __init__(self, frames, params):
-        self.values, self.params, (self.count, self.frames) = frames.numpy(), params, frames.shape[:2]
-
-    def read(self, index, start, end):
-        return self.values[index, start:end]
-
-    def blocks(self, index, size):
-        return [self.values[index]]
-
-
 def trained(frames, steps=500, wraps=True, nu=None, horizon=5):
     """A model that has seen these frames and nothing else: its problem holds no equation."""
-    data = Held(frames, np.zeros((len(frames), 0)) if nu is None else np.array(nu)[:, None])
+    values = np.zeros((len(frames), 0)) if nu is None else np.array(nu)[:, None]
+    data = Trajectories(*frames.shape[:2], values, lambda index, start, end: frames[index, start:end].numpy())
     params = () if nu is None else (Parameter(name="nu", value=1, varies=True, log=True, shift=np.log(nu).mean()),)
     shape = {"channels": frames.shape[2], "grid": frames.shape[3:], "lengths": (1,), "periodic": (wraps,)}
     cls = MODELS.get("afno-x").cls

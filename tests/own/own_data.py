@@ -12,6 +12,7 @@ from bench.data.recording import understand
 from bench.numerics.grid import CPU
 from bench.planning.plan import one_material
 from bench.planning.request import Request
+from bench.store.results import Results
 
 
 def telling(n=10, t=7, c=1, grid=(12,), dtype=np.float32):
@@ -108,3 +109,7 @@ def values(source):
     """All that training or evaluation would get from a source."""
     data = source.open(default_cache(), CPU)
     return np.stack([data.read(row, 0, data.frames) for row in range(data.count)])
+
+
+def cells():
+    return Results([Path("results")]).study("long-horizon").cells

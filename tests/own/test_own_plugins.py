@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from own_data import waves
+from own_data import cells, waves
 
 import bench
 from bench.core.registry import MODELS, PDES
@@ -53,10 +53,6 @@ def follow(page, cli):
             small = {"run": "--scale smoke --jobs 1", "data": "--scale smoke"}.get(words[0], "")
             assert (reply := cli(words, small)).code == 0, (line, reply.err)
     return files
-
-
-def cells():
-    return Results([Path("results")]).study("long-horizon").cells
 
 
 def test_the_page_on_extending(cli):

@@ -9,10 +9,9 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
-from own_data import waves
+from own_data import cells, waves
 
 import bench
-from bench.store.results import Results
 from bench.study.trained import find_weights
 
 U = waves(n=3, t=8)[:, :, None]
@@ -28,10 +27,6 @@ def truth(cli):
     assert cli("data generate --scale smoke --pde burgers").out.strip() == "burgers-test.h5"
     with h5py.File("burgers-test.h5") as file:
         return file["u"][()]
-
-
-def cells():
-    return Results([Path("results")]).study("long-horizon").cells
 
 
 def test_generate_predict_and_score_give_the_benchmarks_own_numbers(cli, truth):

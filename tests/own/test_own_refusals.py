@@ -101,7 +101,7 @@ def test_formats_that_load_whole_have_a_limit(cli, monkeypatch):
     assert cli("run --axes ntx --data a.mat").refused("-v7.3")
 
 
-def test_paths_and_folders(cli, tmp_path):
+def test_paths_and_folders(cli):
     assert cli("run --data absent.h5").refused("no file or folder")
     assert cli("run --data .").refused("holds no")
     assert cli("run --dt 0.1").refused("--dt", "--data")

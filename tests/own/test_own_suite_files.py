@@ -42,7 +42,7 @@ def test_spellings_mean_the_same(run):
         shouted = shouted.replace(name, name.upper())
     for text, encoding in ((SUITE.replace("\n", "\r\n"), "utf-8"), (SUITE, "utf-8-sig"), (shouted, "utf-8")):
         assert "2 runs, scale smoke: 2 stored" in run(text, encoding).err
-    assert "1 runs" in run(SUITE, options="--pde Mine").err
+    assert "1 run," in run(SUITE, options="--pde Mine").err
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 def test_its_results_baseline_and_data_open(release, cli):
     assert cli("check --results", release / "results", "--baseline", release / "baseline.json").code == 0
     assert "| AFNO" in cli("table --results", release / "results").out
-    assert "2" in cli("data info", release / "burgers.h5").out.split("trajectories")[1].split()[0]
+    assert cli("data info", release / "burgers.h5").out.split("trajectories")[1].split()[0] == "2"
 
 
 @pytest.mark.parametrize("weights", sorted(HERE.glob("*/*.safetensors")), ids=lambda p: f"{p.parent.name}-{p.stem}")

@@ -19,6 +19,19 @@ def numbers():
 
 
 @pytest.fixture
+def unbroken(cli, numbers, monkeypatch):
+    """The numbers of a command that is left in peace, with a cache of its own."""
+
+    def run(arguments):
+        with monkeypatch.context() as patch:
+            patch.setenv("BENCH_CACHE", "unbroken-cache")
+            assert cli(arguments, "--results unbroken").code == 0
+        return numbers("unbroken")
+
+    return run
+
+
+@pytest.fixture
 def launch(tmp_path):
     """launch(arguments, before): `bench` as a process of its own, which first runs the code `before`."""
     started = []

@@ -35,19 +35,9 @@ class Mortal(torch.nn.Conv1d):
 RUN = "run --scale smoke --pde burgers --model fno --model afno --model solver --model mortal.py:Mortal --seeds 2"
 
 
-@pytest.fixture
-def serial(cli, numbers, empty_cache, monkeypatch):
-    from bench.training import loop
-
+def test_a_scheduler_gives_the_serial_numbers_also_when_a_worker_is_killed(cli, numbers, unbroken, empty_cache):
     Path("mortal.py").write_text(MORTAL)
-    with monkeypatch.context() as patch:
-        patch.setattr(loop, "CHECKPOINT_SECONDS", loop.CHECKPOINT_SECONDS)
-        patch.setenv("BENCH_CACHE", "serial-cache")
-        assert cli(RUN, "--jobs 1 --results serial").code == 0
-    return numbers("serial")
-
-
-def test_a_scheduler_gives_the_serial_numbers_also_when_a_worker_is_killed(cli, numbers, serial, empty_cache):
+    serial = unbroken(f"{RUN} --jobs 1")
     Path("die").touch()
     with cluster.start_local(2, Workplace(empty_cache, "cpu")) as client:
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
@@ -63,7 +53,8 @@ def test_a_scheduler_gives_the_serial_numbers_also_when_a_worker_is_killed(cli, 
     assert reply.err.count("burgers train data: done") == 1
 
 
-def test_a_run_that_always_kills_its_worker_fails_alone(cli, numbers, serial):
+def test_a_run_that_always_kills_its_worker_fails_alone(cli, numbers, empty_cache):
+    Path("mortal.py").write_text(MORTAL)
     Path("die").write_text("always")
     reply = cli(RUN.replace("--seeds 2", "--set horizon=5 --steps 40"), "--jobs 2")
     assert reply.code == 1

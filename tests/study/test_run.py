@@ -75,8 +75,9 @@ def test_a_run_names_the_commands_that_show_it(cli):
     small = "run --scale smoke --jobs 1 --pde burgers --model afno --results"
     assert "`bench table --out table1.tex`" in cli(small, "results").err
     Path("results/table1.tex").unlink()
-    assert cli(small, "results --suite ablation").code == 0
-    assert not Path("results/table1.tex").exists()  # that study does not feed it
+    assert "--table 5" in cli(small, "results --suite ablation").err
+    assert "--table 6" in cli(small.replace("afno", "afno-small"), "results --suite sensitivity").err
+    assert not Path("results/table1.tex").exists()  # those studies do not feed it
     commands = re.findall("`bench (.*?)`", cli(small, ["my runs"], "--suite cost").err)
     assert [cli(shlex.split(command)).code for command in commands] == [0, 0]
     assert "Computational cost" in Path("table7.tex").read_text()

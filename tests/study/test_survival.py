@@ -31,19 +31,6 @@ class Fragile(torch.nn.Conv1d):
 """
 
 
-@pytest.fixture
-def unbroken(cli, numbers, monkeypatch):
-    """The numbers of a command that is left in peace, with a cache of its own."""
-
-    def run(arguments):
-        with monkeypatch.context() as patch:
-            patch.setenv("BENCH_CACHE", "unbroken-cache")
-            assert cli(arguments, "--results unbroken").code == 0
-        return numbers("unbroken")
-
-    return run
-
-
 @pytest.mark.parametrize("model", ["afno", "afno-x", "fno-neuralop", "freqmoe", "sgno", "noisy.py:Noisy"])
 def test_a_run_stopped_in_either_stage_resumes_to_the_same_numbers(
     model, cli, numbers, unbroken, empty_cache, monkeypatch

@@ -138,6 +138,7 @@ class Listing:
     studies: Sequence[str]
     make: Callable[[Sheet], Table]
     without: Collection[str] = ()  # models of the study that belong to another table
+    errors: bool = True  # whether it shows any
 
 
 TABLES = {
@@ -145,7 +146,7 @@ TABLES = {
     "long-horizon": Listing(MAIN, _long_horizon),
     "2": Listing(["cross-re"], _cross_re),
     "3": Listing(["sensitivity"], _weights, [PAPER.smaller, PAPER.larger]),
-    "4": Listing(["ablation"], _variants),
+    "4": Listing(["ablation"], _variants, errors=False),
     "5": Listing(["ablation"], _ablation),
     "6": Listing(["sensitivity"], _capacity, PAPER.weights),
     "7": Listing(["cost"], _cost),
