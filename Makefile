@@ -14,7 +14,7 @@ runs-quick: RUN = $(BIN)/bench run --results results/whole-quick
 runs-quick: install
 	$(RUN) --suite long-horizon --seeds 3
 	$(RUN) --suite paper-regime --seeds 3
-	$(RUN) --suite cross-re
+	$(RUN) --suite cross-re --seeds 3
 	$(RUN) --suite ablation --seeds 3
 	$(RUN) --suite sensitivity --seeds 3
 	$(RUN) --suite cost --seeds 3
