@@ -28,11 +28,11 @@ def pack(results: Results, folder: Path) -> int:
     return runs
 
 
-def _single(curves: Array) -> Array:
-    """In float32, unless a value is beyond its range."""
+def _single(values: Array) -> Array:
+    """In float32, unless a value is beyond its range. Each column is kept together, which compresses better."""
     with np.errstate(over="ignore"):
-        single = curves.astype(np.float32)
-    return single if np.allclose(single, curves, rtol=1e-6, atol=0, equal_nan=True) else curves
+        single = values.astype(np.float32, order="F")
+    return single if np.allclose(single, values, rtol=1e-6, atol=0, equal_nan=True) else values
 
 
 def _copy(results: Results, target: Store) -> int:
@@ -40,8 +40,8 @@ def _copy(results: Results, target: Store) -> int:
     cells = [cell for study in results.studies() for cell in study.cells.values()]
     runs = {result.key: (result, cell.stores[result.key]) for cell in cells for result in cell.results.values()}
     for key, (result, store) in runs.items():
-        arrays = without_sample(store.arrays(key))
-        target.save(result, arrays | pictured.get(key, {}) | {"curves": _single(arrays["curves"])}, packed=True)
+        arrays = {name: _single(values) for name, values in without_sample(store.arrays(key)).items()}
+        target.save(result, arrays | pictured.get(key, {}), packed=True)
     failed = {(cell.setting, seed): cause for cell in cells for seed, cause in cell.failed.items()}
     for manifest in results.manifests:
         for run in manifest.planned:

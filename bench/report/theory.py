@@ -44,7 +44,8 @@ def spectra(cell: Cell) -> list[tuple[Array, Array]]:
     """The predicted and the true spectrum of each seed; none if they were not stored."""
     kept, names = shells(cell.case), ("spectrum_prediction", "spectrum_truth")
     found = cell.arrays(*names)
-    return [(arrays[names[0]][kept], arrays[names[1]][kept]) for arrays in found] if all(found) else []
+    pairs = [[arrays[name][kept].astype(np.float64) for name in names] for arrays in found] if all(found) else []
+    return [(prediction, truth) for prediction, truth in pairs]
 
 
 def _distances(cell: Cell) -> Array:

@@ -54,7 +54,7 @@ class Store:
             with atomic(self.path(result.key, "packed.npz" if packed else "npz")) as draft, draft.open("wb") as file:
                 np.savez_compressed(file, allow_pickle=False, **arrays)
         suffix = "json" if result.status == "done" else "failed.json"
-        write_text(self.path(result.key, suffix), result.model_dump_json(indent=1) + "\n")
+        write_text(self.path(result.key, suffix), result.model_dump_json(indent=None if packed else 1) + "\n")
         if result.status == "done":
             self.path(result.key, "failed.json").unlink(missing_ok=True)
 
