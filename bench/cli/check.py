@@ -38,6 +38,7 @@ def check(
     from bench.cli import display
     from bench.core.files import require_writable
     from bench.drift import baselines, gate
+    from bench.report.wording import counted
 
     stored = None if update and not baseline.exists() else baselines.read(baseline)
     for path in [baseline] * update + ([markdown] if markdown else []):
@@ -54,13 +55,15 @@ def check(
         findings += gate.compare(stored, current, but={finding.row for finding in findings})
     if findings:
         affected = len({finding.row for finding in findings})
-        verdict = f"FAILED: {affected} runs do not pass" + (", so the baseline was not written." if update else ".")
+        verdict = f"FAILED: {counted(affected, 'run')} did not pass" + (
+            ", so the baseline was not written." if update else "."
+        )
         display.table("", HEADER, map(_cells, findings), left=3)
     elif update:
         baselines.write(baseline, current)
-        verdict = f"Wrote {len(current.rows)} runs to {baseline}."
+        verdict = f"Wrote {counted(len(current.rows), 'run')} to {baseline}."
     else:
-        verdict = f"Passed: no drift in {len(current.rows)} runs."
+        verdict = f"Passed: no drift in {counted(len(current.rows), 'run')}."
     print(verdict)
     if markdown:
         with markdown.open("a", encoding="utf-8") as file:
