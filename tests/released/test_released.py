@@ -10,12 +10,13 @@ import bench
 from bench.store.results import Results
 
 HERE = Path(__file__).parent
+ROWS = {"0.1.0": "| MNO", "0.1.0-4178644": "| AFNO-X"}  # one that each release's table must have
 
 
 @pytest.mark.parametrize("release", sorted(HERE.glob("*.*.*")), ids=lambda path: path.name)
 def test_its_results_baseline_and_data_open(release, cli):
     assert cli("check --results", release / "results", "--baseline", release / "baseline.json").code == 0
-    assert "| AFNO" in cli("table --results", release / "results").out
+    assert ROWS[release.name] in cli("table --results", release / "results").out
     assert cli("data info", release / "burgers.h5").out.split("trajectories")[1].split()[0] == "2"
 
 
@@ -25,4 +26,4 @@ def test_its_weights_give_its_errors_on_its_data(weights):
         truth = torch.tensor(file["u"][:])
     prediction = bench.load_model(weights).rollout(truth[:, 0], truth.shape[1] - 1)
     stored = Results([weights.parent / "results"]).study("long-horizon").cells["burgers", weights.stem]
-    assert bench.score(prediction, truth[:, 1:]).rel_l2.to_numpy() == pytest.approx(stored.curve("rel_l2")[0], rel=1e-4)
+    assert bench.score(prediction, truth[:, 1:]).rel_l2.to_numpy() == pytest.approx(stored.curve("rel_l2")[0], rel=1e-5)
