@@ -54,10 +54,8 @@ def check(
     if stored and not update:
         findings += gate.compare(stored, current, but={finding.row for finding in findings})
     if findings:
-        affected = len({finding.row for finding in findings})
-        verdict = f"FAILED: {counted(affected, 'run')} did not pass" + (
-            ", so the baseline was not written." if update else "."
-        )
+        affected = counted(len({finding.row for finding in findings}), "run")
+        verdict = f"FAILED: {affected} did not pass" + (", so the baseline was not written." if update else ".")
         display.table("", HEADER, map(_cells, findings), left=3)
     elif update:
         baselines.write(baseline, current)

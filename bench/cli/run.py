@@ -48,13 +48,12 @@ def run(
         failures = session.run(progress)
     for study in session.studies():
         display.summary(study)
-    studies = {manifest.study for manifest in session.plan.manifests}
     from bench.report import overview  # matplotlib, which a dry run or a refusal should not wait for
 
-    stored = Results([results])
+    stored, studies = Results([results]), {manifest.study for manifest in session.plan.manifests}
     for path in overview.write(stored, studies, results):
         display.note(f"Wrote {path}")
-    following = " or ".join(overview.next_commands(stored, studies, results))
+    following = " or ".join(overview.next_commands(stored, studies))
     display.note(f"Results are in the folder {results}. Next: {following}")
     if failures:
         display.failures(failures)

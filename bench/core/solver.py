@@ -10,6 +10,7 @@ from bench.core.errors import UsageError
 from bench.core.pde import PDE
 from bench.numerics.etdrk4 import ETDRK4
 from bench.numerics.grid import CPU, FourierGrid
+from bench.numerics.norms import norms
 
 MAX_REFINEMENT = 1024
 
@@ -70,5 +71,5 @@ class Solver:
 
 
 def _agree(coarse: Tensor, fine: Tensor, tolerance: float) -> bool:
-    gap, size = (torch.view_as_real(part).flatten(1).double().norm(dim=1) for part in (coarse - fine, fine))
+    gap, size = (norms(torch.view_as_real(part).double()) for part in (coarse - fine, fine))
     return bool(((gap <= tolerance * size) & size.isfinite()).all())

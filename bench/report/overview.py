@@ -10,12 +10,12 @@ from bench.report.tables import catalogue, formats
 from bench.store.results import Results, command_line
 
 
-def next_commands(results: Results, studies: Set[str], folder: Path) -> list[str]:
+def next_commands(results: Results, studies: Set[str]) -> list[str]:
     """Those that show the errors of these studies."""
     fed = {name: listing for name, listing in catalogue.TABLES.items() if studies & set(listing.studies)}
     name = next((name for name, one in fed.items() if one.errors and contests(results, one.studies, one.without)), None)
     tables = [["table", *["--table", name] * (name != "1"), "--out", f"table{name}.tex"]] if name else []
-    return [f"`{command_line(words, folder)}`" for words in (*tables, ["report"])]
+    return [f"`{command_line(words, results.folders[0])}`" for words in (*tables, ["report"])]
 
 
 def write(results: Results, studies: Set[str], folder: Path) -> list[Path]:

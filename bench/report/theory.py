@@ -40,12 +40,12 @@ def _exponents(cell: Cell) -> Array:
     return np.array([growth_exponent(errors[: horizon(cell.case)]) for errors in cell.curve("rel_l2")])
 
 
-def spectra(cell: Cell) -> list[tuple[Array, Array]]:
-    """The predicted and the true spectrum of each seed; none if they were not stored."""
+def spectra(cell: Cell) -> list[Array]:
+    """The predicted and the true spectrum of each seed, as two rows; none if they were not stored."""
     kept, names = shells(cell.case), ("spectrum_prediction", "spectrum_truth")
     found = cell.arrays(*names)
-    pairs = [[arrays[name][kept].astype(np.float64) for name in names] for arrays in found] if all(found) else []
-    return [(prediction, truth) for prediction, truth in pairs]
+    # A packed folder holds them in float32, in which their ratio could overflow.
+    return [np.array([arrays[name][kept] for name in names], np.float64) for arrays in found] if all(found) else []
 
 
 def _distances(cell: Cell) -> Array:
