@@ -10,21 +10,21 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from bench.core.devices import pick_device
 from bench.core.errors import UsageError, choose
 from bench.core.model import Model
 from bench.core.problem import Parameter, Problem
 from bench.core.registry import MODELS, PDES, equation, pde_of
 from bench.core.rollout import fields_per_pass
 from bench.core.solver import Solver
-from bench.data.readers.reading import Reading
+from bench.data.readers.options import ReadOptions
 from bench.data.simulation import Simulation
 from bench.evaluation.given import errors_by_step
 from bench.execution.execute import Observer
 from bench.planning.overrides import scales
 from bench.planning.request import Request
-from bench.study import trained
+from bench.predictions import trained
 from bench.study.session import Resources, Session
+from bench.system.devices import pick_device
 
 T = TypeVar("T")
 # What halving the time step may change in a frame, near each precision's noise.
@@ -117,7 +117,6 @@ def build_model(
         known["params"] = tuple((others | varying).values())
     problem = Problem.parse(known | {"periodic": _per_axis("periodic", periodic, dims)}, "build_model")
     preset = plugin.cls.preset(choose("scale", scale, scales()), dims)
-    preset.pop("lr", None)
     return plugin.cls(problem, plugin.cls.Options.parse(preset | options, plugin.name))
 
 
@@ -170,7 +169,7 @@ def run(
     `axes`, `key`, `dt`, `length` and `periodic` say how to read `data`; `periodic` may name the axis that wraps.
     """
     changes = dict(overrides or {}) | ({} if steps is None else {"steps": steps})
-    reading = Reading.given(axes=axes, key=key, dt=dt, length=length, periodic=periodic)
+    reading = ReadOptions.given(axes=axes, key=key, dt=dt, length=length, periodic=periodic)
     request = Request(
         str(suite), scale, _listed(pdes), _listed(models), seeds, changes, data=str(data or ""), reading=reading
     )

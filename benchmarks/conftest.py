@@ -6,8 +6,8 @@ import time
 import pytest
 import torch
 
-from bench.core.devices import computing, pick_device, seconds_for, wait_for
 from bench.layers.product import product
+from bench.system.devices import computing, pick_device, seconds_for, wait_for
 
 LINES = []
 SETTLE = 0.02  # seconds for the last side's threads to stop spinning

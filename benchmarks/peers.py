@@ -8,7 +8,7 @@ from neuralop.models import FNO
 from torch import nn
 from torch.nn.functional import gelu, mse_loss
 
-from bench.core.devices import seconds_for
+from bench.system.devices import seconds_for
 
 
 def stock_fno(grid, width, modes):

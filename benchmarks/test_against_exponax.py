@@ -7,9 +7,9 @@ import pytest
 import torch
 
 import bench
-from bench.core.devices import seconds_for
 from bench.core.registry import equation, pde_of
 from bench.data.simulation import initial
+from bench.system.devices import seconds_for
 
 ex = pytest.importorskip("exponax")
 jax = pytest.importorskip("jax")

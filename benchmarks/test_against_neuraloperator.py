@@ -9,9 +9,9 @@ import pytest
 import torch
 
 import bench
-from bench.core.devices import seconds_for
 from bench.evaluation.cost import metered
 from bench.planning.estimate import made_up_windows
+from bench.system.devices import seconds_for
 from bench.training.step import Stepper, Training
 
 # grid, width, modes, batch

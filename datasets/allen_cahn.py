@@ -17,6 +17,8 @@ class AllenCahn(PDE):
     version = 1
     conditioning = ("epsilon", "gamma")
 
+    first_fields = "epsilon gamma"
+
     epsilon: NonNegativeFloat = 1e-4
     gamma: NonNegativeFloat = 5.0
     length: PositiveFloat = 1.0

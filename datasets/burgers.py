@@ -26,6 +26,8 @@ class Burgers(PDE):
     conserved = (0,)
     conditioning = ("nu",)
 
+    first_fields = "nu"
+
     nu: NonNegativeFloat = 0.01
     length: PositiveFloat = 2 * math.pi
     dt: PositiveFloat = 0.01

@@ -20,6 +20,8 @@ class GinzburgLandau(PDE):
     complex_field = True
     conditioning = ("b", "c")
 
+    first_fields = "b c"
+
     b: float = 2.0
     c: float = -2.0
     length: PositiveFloat = 32.0

@@ -17,6 +17,8 @@ class KuramotoSivashinsky(PDE):
     version = 1
     conserved = (0,)
 
+    first_fields = ""
+
     length: PositiveFloat = 64.0
     dt: PositiveFloat = 0.1
     points: Points = 1024

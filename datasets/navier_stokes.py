@@ -27,6 +27,8 @@ class NavierStokes(PDE):
     conserved = (0,)
     conditioning = ("nu",)
 
+    first_fields = "nu forcing"
+
     nu: NonNegativeFloat = 1e-3  # 1 / Re
     forcing: float = 0.1
     length: PositiveFloat = 1.0

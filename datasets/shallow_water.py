@@ -20,6 +20,8 @@ class ShallowWater(PDE):
     conserved = (0,)
     conditioning = ("g",)
 
+    first_fields = "g"
+
     g: PositiveFloat = 1.0
     length: PositiveFloat = 2 * math.pi
     dt: PositiveFloat = 0.1

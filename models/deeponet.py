@@ -63,10 +63,13 @@ class DeepONet(Model):
     label = "DeepONet"
     version = 1
     rates = {"quick-1d": 1e-3, "quick-2d": 1e-3}
+    predicts = "state"
     role = "paper"
     presets = {"smoke": {"width": 16, "basis": 16, "filters": 4}, "quick": {"filters": 16}}
 
     class Options(Settings):
+        first_fields = "width basis filters"
+
         width: PositiveInt = 128
         basis: PositiveInt = 128  # p, the number of trunk functions
         filters: PositiveInt = 64  # of the first convolution of the 2D branch

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from bench.core.model import Model, Role
+from bench.core.model import Model, Output, Role
 from bench.core.problem import Problem
 from bench.core.settings import Settings
 from bench.layers.fourier_stack import FourierStack, spectral_convs
@@ -14,6 +14,8 @@ from bench.layers.pointwise import mlp
 
 
 class FNOOptions(Settings):
+    first_fields = "width modes layers activations"
+
     width: PositiveInt = 64
     modes: PositiveInt = 16
     layers: PositiveInt = 4
@@ -36,6 +38,7 @@ class FNO(Model):
     label = "FNO"
     version = 1
     rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    predicts: ClassVar[Output | None] = "state"
     role: ClassVar[Role] = "paper"
     presets = {
         "2d": {"width": 20, "modes": 12},

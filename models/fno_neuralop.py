@@ -21,6 +21,7 @@ class StockFNO(Model):
     label = "FNO (neuraloperator)"
     version = 1
     rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    predicts = "state"
     presets = FNO.presets
     Options = FNOOptions
 

@@ -11,6 +11,7 @@ class ResidualFNO(FNO):
     label = "FNO-residual"
     version = 1
     rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    predicts = "increment"
     role = "control"
 
     def advance(self, state: Tensor, params: Tensor) -> Tensor:

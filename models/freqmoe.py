@@ -19,6 +19,8 @@ from .fno import FNOOptions, fourier_network
 
 
 class FreqMoEOptions(FNOOptions):
+    first_fields = "band rank active sparsity dense_share"
+
     modes: PositiveInt = 32  # with the experts
     band: PositiveInt = 4  # modes an axis of the first stage's FNO, and of each expert's tile
     rank: PositiveInt = 4
@@ -91,6 +93,7 @@ class FreqMoE(Model):
     label = "FreqMoE"
     version = 1
     rates = {"quick-1d": 1e-2, "quick-2d": 1e-2}
+    predicts = "state"
     role = "paper"
     presets = {
         "smoke": {"width": 8, "layers": 2, "modes": 4, "band": 2},
@@ -113,7 +116,7 @@ class FreqMoE(Model):
     def loss(self, batch: Batch) -> Tensor:
         routing = Routing()
         advance = partial(self.advance, routing=routing) if batch.stage else self.dense
-        error = nn.functional.mse_loss(pushforward(advance, batch.frames[:, 0], batch), batch.target)
+        error = pushforward(self, batch, lambda state, inputs: advance(state, inputs.params))
         openness = sum(gates.mean((1, 2)).sum() for gates in routing.gates[-self.options.layers :])
         # In units of persistence's error: at its printed weight alone, the penalty swamps the small error of one frame.
-        return error + self.options.sparsity * self.problem.pace**2 * openness
+        return error + self.options.sparsity * self.problem.increment_rms**2 * openness

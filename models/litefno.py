@@ -42,6 +42,8 @@ class FactorisedConv(SpectralLayer):
 
 
 class LiteFNOOptions(FNOOptions):
+    first_fields = "rank frames spatial_share"
+
     layers: PositiveInt = 8
     rank: PositiveInt = 32
     frames: int = Field(3, ge=2)  # that the second stage sees at once
@@ -55,6 +57,7 @@ class LiteFNO(Model):
     label = "LiteFNO"
     version = 1
     rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    predicts = "state"
     role = "paper"
     presets = {
         "2d": {"modes": 12},
@@ -72,7 +75,8 @@ class LiteFNO(Model):
         self.network = fourier_network(problem, self.inputs, options, mixer)
 
     def spatial(self, field: Tensor, params: Tensor) -> Tensor:
-        return self.network(self.features(field, params), 1)
+        """The next frame by the spatial model alone, as (batch, 1, channel, *grid)."""
+        return self.next_frame(field, self.network(self.features(field, params), 1))[:, None]
 
     def encode(self, field: Tensor, params: Tensor) -> Tensor:
         return field[:, None]
@@ -80,16 +84,16 @@ class LiteFNO(Model):
     def advance(self, state: Tensor, params: Tensor) -> Tensor:
         frames = self.options.frames
         if state.shape[1] < frames:
-            return torch.cat([state, self.spatial(state[:, -1], params)[:, None]], 1)
-        inputs = self.features(state.flatten(0, 1), params.repeat_interleave(frames, 0))
+            return torch.cat([state, self.spatial(state[:, -1], params)], 1)
+        inputs = torch.stack([self.features(frame, params) for frame in state.unbind(1)], 1).flatten(0, 1)
         # Only the last slot is a prediction: the others can see the frames that follow them.
-        following = self.network(inputs, frames).unflatten(0, (-1, frames))[:, -1:]
-        return torch.cat([state[:, 1:], following], 1)
+        following = self.network(inputs, frames).unflatten(0, (-1, frames))[:, -1]
+        return torch.cat([state[:, 1:], self.next_frame(state[:, -1], following)[:, None]], 1)
 
     def decode(self, state: Tensor) -> Tensor:
         return state[:, -1]
 
     def loss(self, batch: Batch) -> Tensor:
         if batch.stage == 0:
-            return nn.functional.mse_loss(pushforward(self.spatial, batch.frames[:, 0], batch), batch.target)
+            return pushforward(self, batch, lambda state, inputs: self.spatial(state[:, -1], inputs.params))
         return super().loss(batch)

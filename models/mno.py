@@ -55,6 +55,7 @@ class MNO(Model):
     label = "MNO"
     version = 1
     rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    predicts = "state"
     role = "paper"
     positional = True
     presets = {
@@ -64,6 +65,8 @@ class MNO(Model):
     }
 
     class Options(Settings):
+        first_fields = "width layers heads state head_width head_layers modes"
+
         width: PositiveInt = 96
         layers: PositiveInt = 4
         heads: PositiveInt = 6

@@ -11,6 +11,7 @@ class Persistence(Model):
     version = 1
     role = "control"
     learns = False
+    exact = True
 
     def advance(self, state: Tensor, params: Tensor) -> Tensor:
         return state

@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from bench.core.objectives import Batch, pushed
+from bench.core.objectives import Batch
 from bench.core.problem import Problem
 from bench.core.solver import Solver
 from bench.layers.physics import Physics
@@ -46,6 +46,8 @@ def residual(solver: Solver, before: Tensor, after: Tensor) -> Tensor:
 
 
 class PINOOptions(FNOOptions):
+    first_fields = "physics"
+
     physics: NonNegativeFloat = 1.0  # the residual's weight beside the data's
 
 
@@ -62,8 +64,9 @@ class PINO(FNO):
 
     def loss(self, batch: Batch) -> Tensor:
         # The residual needs no label, so it also holds the model to the equation on its own pushed-forward states.
-        state = pushed(self.advance, batch.frames[:, 0], batch)
-        prediction = self.advance(state, batch.params)
+        rollout = batch.rollout(self)
+        rollout.skip(batch.unroll)
+        state, prediction = rollout.state, rollout.step()
         pair = [self.scaling.restore(field, batch.frames.dtype) for field in (state, prediction)]
         if any(parameter.varies for parameter in self.problem.params):
             defect = self.physics.apply(residual, batch.params, *pair)

@@ -10,7 +10,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from bench.core.model import Model
-from bench.core.objectives import Batch, unrolled_error
+from bench.core.objectives import Batch, unrolled
 from bench.core.problem import Problem
 from bench.layers.convolution import LocalConv, UpConv
 
@@ -53,6 +53,8 @@ class MultigridLayer(nn.Module):
 
 
 class RNOOptions(FNOOptions):
+    first_fields = "backbone levels"
+
     backbone: Literal["mgno", "fno"] = "mgno"
     width: PositiveInt = 32
     layers: PositiveInt = 5
@@ -64,6 +66,7 @@ class RNO(Model):
     label = "RNO"
     version = 1
     rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
+    predicts = "increment"
     role = "paper"
     presets = {
         "smoke": {"width": 4, "layers": 1, "levels": 2, "modes": 4},
@@ -88,4 +91,4 @@ class RNO(Model):
         return torch.addcmul(state, self.scaling.increment, self.rate(self.features(state, params)))
 
     def loss(self, batch: Batch) -> Tensor:
-        return unrolled_error(self.advance, batch)
+        return unrolled(self, batch)

@@ -92,6 +92,7 @@ class SGNO(Model):
     label = "SGNO"
     version = 1
     rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
+    predicts = "increment"
     presets = {
         "2d": {"width": 5, "modes": 10, "layers": 9},
         "smoke": {"width": 4, "modes": 4, "layers": 2, "head": 16},
@@ -100,6 +101,8 @@ class SGNO(Model):
     }
 
     class Options(Settings):
+        first_fields = "width modes layers head"
+
         width: PositiveInt = 11
         modes: PositiveInt = 26
         layers: PositiveInt = 7

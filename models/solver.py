@@ -18,8 +18,11 @@ class ClassicalSolver(Model):
     version = 1
     role = "control"
     learns = False
+    exact = True
 
     class Options(Settings):
+        first_fields = "coarsen stretch"
+
         coarsen: PositiveInt = 1  # divides the points of each axis
         stretch: PositiveFloat = 1.0  # divides the steps a frame that made the data, down to one
 

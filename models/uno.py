@@ -77,6 +77,7 @@ class UNO(Model):
     label = "U-NO"
     version = 1
     rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
+    predicts = "state"
     role = "paper"
     presets = {
         "2d": {"modes": 22},
@@ -86,6 +87,8 @@ class UNO(Model):
     }
 
     class Options(Settings):
+        first_fields = "width modes"
+
         width: int = Field(32, ge=2)
         modes: PositiveInt = 94  # of the outer blocks
 

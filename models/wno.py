@@ -67,6 +67,7 @@ class WNO(Model):
     label = "WNO"
     version = 1
     rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    predicts = "state"
     role = "paper"
     presets = {
         "2d": {"width": 30},
@@ -76,6 +77,8 @@ class WNO(Model):
     }
 
     class Options(Settings):
+        first_fields = "width layers head coarsest wavelet"
+
         width: PositiveInt = 64
         layers: PositiveInt = 4
         head: PositiveInt = 128

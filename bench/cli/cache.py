@@ -13,7 +13,7 @@ DAY = 86400
 def list_entries() -> None:
     """Show each entry, its size and its last use."""
     from bench.cli import display
-    from bench.core.cache import default_cache, entries
+    from bench.system.cache import default_cache, entries
 
     found = entries(default_cache())
     rows = [
@@ -31,8 +31,8 @@ def prune(
     kind: Annotated[str | None, typer.Option(metavar="data|weights", help="Only this kind.")] = None,
 ) -> None:
     """Delete entries. Results stay; data is generated, and a model trained, again when next needed."""
-    from bench.core.cache import KINDS, default_cache, entries
     from bench.core.errors import UsageError, choose
+    from bench.system.cache import KINDS, default_cache, entries
 
     if everything == (older_than is not None):
         raise UsageError("say what to delete: --older-than DAYS, or --all")

@@ -36,9 +36,9 @@ def check(
     from tempfile import TemporaryDirectory
 
     from bench.cli import display
-    from bench.core.files import require_writable
     from bench.drift import baselines, gate
     from bench.report.wording import counted
+    from bench.system.files import require_writable
 
     stored = None if update and not baseline.exists() else baselines.read(baseline)
     for path in [baseline] * update + ([markdown] if markdown else []):

@@ -49,12 +49,12 @@ def info(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The picture. [default: NAME-preview.png]")] = None,
 ) -> None:
     """Say what is understood of your data, check it, and draw a preview."""
-    from bench.core.cache import default_cache
     from bench.data import export, preview
     from bench.data.splits import divide
     from bench.planning.plan import one_material
     from bench.planning.recorded import open_case
     from bench.planning.request import Request
+    from bench.system.cache import default_cache
 
     request = Request(scale=scale, data=str(path), reading=reading.parse(axes, key, dt, length, periodic, periodic_in))
     recording = open_case(request.data_case())
@@ -94,13 +94,13 @@ def generate(
 ) -> None:
     """Export trajectories exactly as the benchmark uses them; by default the test set."""
     from bench.cli import display
-    from bench.core.cache import default_cache
-    from bench.core.devices import computing, pick_device
     from bench.core.errors import choose
+    from bench.data.export_source import export_source
     from bench.data.source import slug
     from bench.planning.plan import one_material
     from bench.planning.request import Request
-    from bench.study.export import export_source
+    from bench.system.cache import default_cache
+    from bench.system.devices import computing, pick_device
 
     split = choose("split", split, ("train", "valid", "test"))
     request = Request(

@@ -41,11 +41,11 @@ def predict(
 ) -> None:
     """Roll a trained model out from your own initial states, at their resolution."""
     from bench.cli import display
-    from bench.core.devices import pick_device
     from bench.core.errors import UsageError
     from bench.data.export import check_target
-    from bench.study.predict import initial_states, write_prediction
-    from bench.study.trained import load
+    from bench.predictions.predict import initial_states, write_prediction
+    from bench.predictions.trained import load
+    from bench.system.devices import pick_device
 
     if (steps is None) == (times is None):
         raise UsageError("give either --steps or --times")

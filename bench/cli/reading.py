@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 if TYPE_CHECKING:
-    from bench.data.readers.reading import Reading
+    from bench.data.readers.options import ReadOptions
 
 Data = Annotated[Path | None, Option(metavar="PATH", help="Your own trajectories, as a file or a folder.")]
 Axes = Annotated[
@@ -31,10 +31,10 @@ def parse(
     length: str | None = None,
     periodic: bool | None = None,
     periodic_in: str | None = None,
-) -> Reading:
+) -> ReadOptions:
     from bench.core.errors import UsageError
-    from bench.data.readers.reading import Reading
+    from bench.data.readers.options import ReadOptions
 
     if periodic_in and periodic is not None:
         raise UsageError("give --periodic-in or --periodic/--no-periodic, not both")
-    return Reading.given(axes=axes, key=key, dt=dt, length=length, periodic=periodic_in or periodic)
+    return ReadOptions.given(axes=axes, key=key, dt=dt, length=length, periodic=periodic_in or periodic)

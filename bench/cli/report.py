@@ -16,8 +16,8 @@ def report(
 ) -> None:
     """Judge the paper's claims, and write every table and figure with one HTML page that holds them all."""
     from bench.cli import display
-    from bench.core.files import require_writable
     from bench.store.results import Results
+    from bench.system.files import require_writable
 
     results = Results(folders or [options.RESULTS])
     require_writable(out, "report folder")

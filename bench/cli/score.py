@@ -34,13 +34,13 @@ def score(
 ) -> None:
     """Score predictions made in any framework. --axes and --key are the prediction's."""
     from bench.cli import display
-    from bench.core.cache import default_cache
-    from bench.core.devices import computing
-    from bench.core.files import write_text
     from bench.data.export import check_target
     from bench.data.pairing import pair
+    from bench.predictions import outside
     from bench.store.results import command_line
-    from bench.study import outside
+    from bench.system.cache import default_cache
+    from bench.system.devices import computing
+    from bench.system.files import write_text
 
     of_truth = reading.parse(truth_axes, truth_key, None, length, periodic, periodic_in)
     matched = pair(prediction, truth, reading.parse(axes, key), of_truth, input_frame)

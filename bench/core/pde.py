@@ -29,6 +29,8 @@ class PDE(Settings):
     conserved: ClassVar[tuple[int, ...]] = ()  # channels whose spatial mean stays constant
     conditioning: ClassVar[tuple[str, ...]] = ()  # coefficients that conditioned models are given
 
+    first_fields = "length dt points substeps dealias warm_up train_steps test_steps"
+
     length: PositiveFloat
     dt: PositiveFloat  # between frames
     points: Points = 256  # per axis of the solver's grid

@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from bench.core.problem import Problem, Statistics
+from bench.core.inputs import Inputs
+from bench.core.problem import Problem
 
 
 class Scaling(nn.Module):
@@ -15,24 +16,67 @@ class Scaling(nn.Module):
     std: Tensor
     increment: Tensor
     position: Tensor
+    input_mean: Tensor
+    input_std: Tensor
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, keep_precision: bool = False) -> None:
         super().__init__()
-        self.params = problem.params
-        ones = (1.0,) * problem.channels
-        statistics = problem.statistics or Statistics(mean=(0.0,) * problem.channels, std=ones, increment=ones)
-        # Saved with the weights, so that those refuse to load into a model that lacks their normalisation.
-        fitted = problem.statistics is not None
-        for name, values in statistics:
+        self.problem, self.keep_precision = problem, keep_precision
+        ones, fields = (1.0,) * problem.channels, len(problem.static) + len(problem.forcing)
+        neutral = {"mean": (0.0,) * problem.channels, "std": ones, "increment": ones}
+        neutral |= {"input_mean": (0.0,) * fields, "input_std": (1.0,) * fields}
+        for name, values in neutral.items():
+            measured = getattr(problem.statistics, name, ())
             # float32 could not tell a mean of 1e6 from the data around it
             dtype = torch.get_default_dtype() if name == "increment" else torch.float64
-            self.register_buffer(name, torch.tensor(values, dtype=dtype).view(-1, *[1] * problem.dims), fitted)
-        axes = [torch.arange(points) / points for points in problem.grid]
-        self.register_buffer("position", coordinates(torch.meshgrid(axes, indexing="ij"), problem.periodic), False)
+            column = torch.tensor(measured or values, dtype=dtype).view(len(values), *[1] * problem.dims)
+            # Saved with the weights, so that those refuse to load into a model that lacks their normalisation.
+            self.register_buffer(name, column, persistent=bool(measured))
+        self.register_buffer("position", self._coordinates(problem.grid), persistent=False)
+
+    def _coordinates(self, grid: tuple[int, ...]) -> Tensor:
+        axes = [torch.arange(points) / points for points in grid]
+        return coordinates(torch.meshgrid(axes, indexing="ij"), self.problem.periodic)
+
+    def position_on(self, field: Tensor) -> Tensor:
+        """The coordinates on the grid of a field (batch, channel, *grid), which may be finer than the problem's."""
+        grid = tuple(field.shape[2:])
+        return self.position if grid == self.problem.grid else self._coordinates(grid).to(self.position)
+
+    def _standardise(self, field: Tensor, mean: Tensor, std: Tensor) -> Tensor:
+        dtype = torch.promote_types(field.dtype, self.increment.dtype)
+        standard = (field - mean.to(dtype)) / std.to(dtype)
+        return standard if self.keep_precision else standard.to(self.increment.dtype)
 
     def normalise(self, field: Tensor) -> Tensor:
-        dtype = torch.promote_types(field.dtype, self.increment.dtype)
-        return ((field - self.mean.to(dtype)) / self.std.to(dtype)).to(self.increment.dtype)
+        return self._standardise(field, self.mean, self.std)
+
+    def inputs(
+        self,
+        params: Tensor,
+        static: Tensor | None = None,
+        forcing: Tensor | None = None,
+        mask: Tensor | None = None,
+        past: Tensor | None = None,
+    ) -> Inputs:
+        """Inputs as models see them, from physical ones of the same shapes. Only the mask is (batch, *grid)."""
+        fixed, cells = len(self.problem.static), None if mask is None else mask[:, None]
+
+        def seen(field: Tensor | None, mean: Tensor, std: Tensor) -> Tensor | None:
+            if field is None:
+                return None
+            field = self._standardise(field, mean, std)
+            if cells is None:
+                return field
+            return torch.where(cells if field.dim() == cells.dim() else cells[:, None], field, 0)
+
+        return Inputs(
+            params.to(self.increment),
+            seen(static, self.input_mean[:fixed], self.input_std[:fixed]),
+            seen(forcing, self.input_mean[fixed:], self.input_std[fixed:]),
+            cells,
+            seen(past, self.mean, self.std),
+        )
 
     def restore(self, field: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         dtype = dtype or field.dtype
@@ -42,7 +86,7 @@ class Scaling(nn.Module):
         """Each parameter as networks see it, shaped (batch,)."""
         return [
             ((values.log() if parameter.log else values) - parameter.shift) / parameter.scale
-            for parameter, values in zip(self.params, params.unbind(1), strict=True)
+            for parameter, values in zip(self.problem.params, params.unbind(1), strict=True)
             if parameter.varies or not varying_only
         ]
 

@@ -3,15 +3,33 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Any, Self
+from functools import cache
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, ValidationError, model_serializer
 
 from bench.core.errors import UsageError, unknown
 
 
 class Settings(BaseModel):
+    """Immutable values that are checked when they are made. A model's `Options` and every PDE are `Settings`.
+
+    Runs are stored under a digest of their settings. A class that lists its `first_fields` can gain others
+    without changing a digest: a later field is left out wherever it has its default, so that default must
+    give the behaviour from before the field existed.
+    """
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    first_fields: ClassVar[str] = ""  # their names, with spaces between
+
+    @model_serializer(mode="wrap")
+    def _without_later_defaults(self, dump: SerializerFunctionWrapHandler) -> Any:
+        values: dict[str, Any] = dump(self)
+        for name, default in _later_defaults(type(self)).items():
+            if getattr(self, name) == default:
+                values.pop(name, None)
+        return values
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], what: str) -> Self:
@@ -33,6 +51,20 @@ class Settings(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+
+@cache
+def _later_defaults(cls: type[Settings]) -> dict[str, Any]:
+    """The fields that were added to a class, or to a base of it, after its `first_fields`; with their defaults."""
+    later, seen = dict[str, Any](), set[str]()
+    for base in reversed(cls.__mro__):
+        if issubclass(base, Settings):
+            if (first := vars(base).get("first_fields")) is not None:
+                later |= {
+                    name: f.default for name, f in base.model_fields.items() if name not in {*seen, *first.split()}
+                }
+            seen |= base.model_fields.keys()
+    return {name: default for name, default in later.items() if cls.model_fields[name].default == default}
 
 
 def digest(*parts: Any) -> str:

@@ -12,12 +12,15 @@ Split = Literal["train", "valid", "test"]
 
 @dataclass(frozen=True)
 class Trajectories:
-    """Equally long trajectories, read lazily."""
+    """Equally long trajectories in physical units, read lazily. Every field is zero in the masked cells."""
 
     count: int
     frames: int
     params: Array  # (count, parameter), in the order of Problem.params
     read: Callable[[int, int, int], Array]  # (trajectory, first frame, end frame) -> (time, channel, *grid)
+    static: Callable[[int], Array] | None = None  # trajectory -> (field, *grid), in the order of Problem.static
+    forcing: Callable[[int, int, int], Array] | None = None  # as `read` -> (time, field, *grid), at the frames' times
+    mask: Callable[[int], Array] | None = None  # trajectory -> (*grid), True where a cell holds data
 
     def blocks(self, index: int, frames: int) -> Iterator[Array]:
         """One trajectory in pieces of `frames` steps. Neighbours share a frame, so no step is lost."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from bench.core.devices import pick_device
+from bench.system.devices import pick_device
 
 
 @dataclass(frozen=True)

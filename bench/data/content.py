@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from bench.core.cache import Entry
-from bench.core.files import sha256
 from bench.core.settings import digest
+from bench.system.cache import Entry
+from bench.system.files import sha256
 
 LARGE = 1 << 26  # bytes; less is quicker to read again than to keep track of
 CLOCK_TICK = 2.0  # seconds; the coarsest that file systems keep

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bench.core.errors import UsageError
-from bench.core.files import atomic, require_writable, scratch
 from bench.core.problem import Problem
 from bench.core.trajectories import Array, Split
 from bench.data import hdf5
+from bench.system.files import atomic, require_writable, scratch
 
 SUFFIXES = (".h5", ".hdf5", ".npy", ".npz")
 

@@ -13,8 +13,8 @@ from bench.core.settings import digest
 from bench.core.trajectories import Array, Trajectories
 from bench.data import content, hdf5
 from bench.data.readers.numpy_arrays import release
-from bench.data.readers.reading import Reading
-from bench.data.recording import Recording, understand
+from bench.data.readers.options import ReadOptions
+from bench.data.recording import Recording, open_dataset
 from bench.data.source import Source
 from bench.data.splits import Share, divide
 from bench.numerics.resample import resample
@@ -26,7 +26,7 @@ class FileSource(Source):
     """Read in place where windows are cheap to reach. Otherwise the split is copied once into the cache."""
 
     path: Path
-    reading: Reading
+    reading: ReadOptions
     tuning: bool
     described: Problem
     channels: tuple[str, ...]
@@ -52,7 +52,7 @@ class FileSource(Source):
         return Trajectories(self.count, self.steps + 1, params, read)
 
     def _find(self, cache: Path) -> tuple[Recording, Share, Array]:
-        recording = understand(self.path, self.reading, with_siblings=True)
+        recording = open_dataset(self.path, self.reading, with_siblings=True)
         share = divide(recording, self.tuning)[0][self.split].capped(self.count, self.steps)
         names = [parameter.name for parameter in self.described.params]
         if contents(recording, share, names, cache) != self.contents:

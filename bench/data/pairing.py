@@ -10,8 +10,8 @@ import numpy as np
 from bench.core.errors import UsageError, choose
 from bench.core.trajectories import Array
 from bench.data.readers import own
-from bench.data.readers.reading import Reading
-from bench.data.recording import Recording, cropped, understand
+from bench.data.readers.options import ReadOptions
+from bench.data.recording import Recording, cropped, open_dataset
 
 PUBLIC = ("ntcx", "ntcxy")
 # Which files start with the input frame -> the frames to leave out of the prediction and of the truth.
@@ -47,15 +47,17 @@ def _frames(recording: Recording) -> int:
     return min(part.frames for part in recording.parts)
 
 
-def pair(prediction: Path, truth: Path, of_prediction: Reading, of_truth: Reading, input_frame: str | None) -> Pair:
+def pair(
+    prediction: Path, truth: Path, of_prediction: ReadOptions, of_truth: ReadOptions, input_frame: str | None
+) -> Pair:
     try:
-        true = understand(truth, of_truth, PUBLIC)
+        true = open_dataset(truth, of_truth, PUBLIC)
     except UsageError as error:
         raise UsageError(re.sub(r"--(axes|key)\b", r"--truth-\1", str(error))) from error
     # The truth's shape settles whether a prediction has left out a single channel or a single trajectory.
     space, single = "xy"[: len(true.grid)], len(true.channels) == 1
     usual = [f"ntc{space}", *[f"nt{space}"] * single, *[f"t{'c' * (not single)}{space}"] * (len(true.rows) == 1)]
-    predicted = understand(prediction, of_prediction.replace(periodic=False), usual)
+    predicted = open_dataset(prediction, of_prediction.replace(periodic=False), usual)
     found, wanted = ((len(r.rows), len(r.channels), *r.grid) for r in (predicted, true))
     if found != wanted and found != (*wanted[:2], *true.parts[0].grid):
         raise UsageError(

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from bench.core.files import atomic
 from bench.data.recording import Recording
+from bench.system.files import atomic
 
 SUFFIXES = (".png", ".pdf", ".svg")
 CHANNELS, SNAPSHOTS, LINES = 6, 4, 256  # the most that are drawn

@@ -13,8 +13,8 @@ from bench.core.trajectories import Array
 from bench.data import boundaries, content, coordinates
 from bench.data.readers.files import find_files, read_files
 from bench.data.readers.names import without_split
+from bench.data.readers.options import ReadOptions
 from bench.data.readers.parts import Part
-from bench.data.readers.reading import Reading
 
 MIN_POINTS = 4
 ROUNDING = 1e-6  # an imaginary part this small beside the real one is left over from an FFT
@@ -23,7 +23,7 @@ Row = tuple[int, int]  # a trajectory: its part, and its place there
 
 
 class Recording:
-    def __init__(self, path: Path, files: Sequence[Path], reading: Reading, usual: Sequence[str]) -> None:
+    def __init__(self, path: Path, files: Sequence[Path], reading: ReadOptions, usual: Sequence[str]) -> None:
         self.path, self.files, self.reading = path, files, reading
         root = path if path.is_dir() else path.parent
         self.parts = read_files(files, root, reading, usual)
@@ -181,7 +181,7 @@ def is_complex(values: Array) -> bool:
     return values.dtype.kind == "c" and bool(np.abs(values.imag).max() > ROUNDING * np.abs(values.real).max())
 
 
-def understand(path: Path, reading: Reading, usual: Sequence[str] = (), with_siblings: bool = False) -> Recording:
+def open_dataset(path: Path, reading: ReadOptions, usual: Sequence[str] = (), with_siblings: bool = False) -> Recording:
     """`usual` are the axis orders to assume for an array that states none."""
     files = tuple(find_files(path, with_siblings))
     if key := content.stamp(files):
@@ -190,5 +190,5 @@ def understand(path: Path, reading: Reading, usual: Sequence[str] = (), with_sib
 
 
 @lru_cache(maxsize=2)
-def _large(path: Path, files: tuple[Path, ...], reading: Reading, usual: tuple[str, ...], _stamp: str) -> Recording:
+def _large(path: Path, files: tuple[Path, ...], reading: ReadOptions, usual: tuple[str, ...], _stamp: str) -> Recording:
     return Recording(path, files, reading, usual)

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bench.core.cache import Entry
 from bench.core.problem import Parameter, Problem
 from bench.core.settings import Settings, digest
 from bench.core.trajectories import Array, Split, Trajectories
+from bench.system.cache import Entry
 
 
 class Source(Settings):

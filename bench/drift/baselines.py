@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from bench.core.errors import UsageError, refuse_newer
-from bench.core.files import write_text
 from bench.drift.gate import Baseline
 from bench.store.records import VERSION
 from bench.store.results import Results, Study
+from bench.system.files import write_text
 
 
 def read(path: Path) -> Baseline:

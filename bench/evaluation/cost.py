@@ -12,9 +12,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
-from bench.core.devices import seconds_for
 from bench.core.model import Model
-from bench.core.rollout import parameters
+from bench.core.prediction import parameters
+from bench.system.devices import seconds_for
 
 LATENCY_STEPS = 100
 _FFTS = {"_fft_r2c": 2.5, "_fft_c2r": 2.5, "_fft_c2c": 5.0}  # times n log2 n

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bench.core.inputs import Inputs
 from bench.core.model import Model
 from bench.core.problem import Problem
 from bench.core.registry import pde_of
@@ -46,14 +47,14 @@ def evaluate(model: Model, problem: Problem, data: Trajectories, window: int) ->
     params = torch.as_tensor(data.params).to(like)
 
     def rollouts(rows: range, start: Tensor, block: int) -> Iterator[Tensor]:
-        return stream(model, start, params[rows.start : rows.stop], range(1, data.frames), block)
+        return stream(model, start, Inputs(params[rows.start : rows.stop]), range(1, data.frames), block)
 
     evaluation = score_rollouts(rollouts, problem, data, window, like.device)
     scorer, group = _scorer(problem, 1, like.device), fields_per_pass(problem.grid, like.device)
     for row in range(data.count):
         for first in range(0, window, group):
             frames = read(data, range(row, row + 1), first, min(first + group, window) + 1, like.device)[0]
-            following = stream(model, frames[:-1], params[row].expand(len(frames) - 1, -1), [1], 1)
+            following = stream(model, frames[:-1], Inputs(params[row].expand(len(frames) - 1, -1)), [1], 1)
             scorer.add(zip(following, [frames[1:, None]], strict=True))
     evaluation.one_step = {key: float(values[0]) for key, values in scorer.curves().items()}
     return evaluation

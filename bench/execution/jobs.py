@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from bench.core.devices import computing
 from bench.core.workplace import Workplace
 from bench.data.source import Source
 from bench.execution import tasks
@@ -13,6 +12,7 @@ from bench.planning.forecast import Forecast
 from bench.planning.plan import Plan
 from bench.planning.runs import Run
 from bench.store.folder import Store
+from bench.system.devices import computing
 from bench.training import weights
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from bench.core.devices import hardware
+from bench.system.devices import hardware
 
 LIBRARIES = ("torch", "numpy", "scipy", "h5py", "neuraloperator", "deepxde", "PyWavelets", "mamba-ssm")
 _PACKAGE = Path(__file__).parents[1]

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bench.core.devices import computing
 from bench.core.model import Model
 from bench.core.problem import Problem, Statistics
 from bench.core.trajectories import Array
@@ -22,6 +21,7 @@ from bench.execution.provenance import provenance
 from bench.planning import estimate
 from bench.planning.runs import Run
 from bench.store.records import Result
+from bench.system.devices import computing
 from bench.training import checkpoint, weights
 from bench.training.loop import train
 from bench.training.step import Stepper

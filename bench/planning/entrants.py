@@ -35,7 +35,13 @@ class Entrant:
 
     def recipe(self, material: Material, scale: str, dims: int, overrides: Overrides) -> Recipe:
         plugin, keys = self.plugin, option_keys(self.plugin)
-        values = plugin.cls.preset(scale, dims) | overrides.of(keys, plugin.name) | dict(self.options)
+        rate = plugin.cls.rates.get(f"{scale}-{dims}d")
+        values = (
+            plugin.cls.preset(scale, dims)
+            | ({"lr": rate} if rate else {})
+            | overrides.of(keys, plugin.name)
+            | dict(self.options)
+        )
         values |= {key: overrides.values[own] for key in keys if (own := f"{self.info.name}.{key}") in overrides.values}
         budget = material.scale.model_dump(include=set(Training.model_fields))
         budget |= {"horizon": material.horizon, "lr": values.pop("lr", material.scale.lr)}

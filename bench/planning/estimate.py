@@ -6,11 +6,12 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from bench.core.devices import seconds_for
+from bench.core.inputs import Inputs
 from bench.core.model import Model
 from bench.core.objectives import Batch
-from bench.core.rollout import parameters
+from bench.core.prediction import parameters
 from bench.evaluation import cost
+from bench.system.devices import seconds_for
 from bench.training.step import Stepper, Training
 
 
@@ -22,7 +23,8 @@ def made_up_windows(model: Model, batch: int, horizon: int) -> tuple[Tensor, Ten
 
 def _typical_batches(model: Model, training: Training) -> list[tuple[float, Batch]]:
     """For each stage, its share of the steps and a batch that unrolls as far as the mean one."""
-    windows, starts = made_up_windows(model, training.batch, training.horizon), (0.0, *model.stages)
+    (frames, params), starts = made_up_windows(model, training.batch, training.horizon), (0.0, *model.stages)
+    windows = frames, Inputs(params)
     return [
         (end - starts[stage], Batch(*windows, stage, (training.horizon - 1) // 2))
         for stage, end in enumerate(model.stages)

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import torch
 
-from bench.core.devices import hardware, memory_of
 from bench.core.errors import NotApplicable, UsageError
 from bench.core.problem import Problem
 from bench.core.registry import MODELS
@@ -15,6 +14,7 @@ from bench.evaluation import cost
 from bench.planning import estimate
 from bench.planning.runs import Recipe, Run
 from bench.store.folder import Store
+from bench.system.devices import hardware, memory_of
 
 
 class Feasibility:

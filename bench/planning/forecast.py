@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import torch
 
-from bench.core.devices import computing
 from bench.core.problem import Problem
 from bench.core.rollout import fields_per_pass
 from bench.evaluation import cost
 from bench.planning import estimate
 from bench.planning.feasibility import Feasibility
 from bench.planning.runs import Recipe
+from bench.system.devices import computing
 
 SCORING = 2.5e-8  # seconds to score one value of one frame, on a CPU
 OVERHEAD = 0.15  # seconds a run, for files and diagnostics

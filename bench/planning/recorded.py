@@ -9,7 +9,7 @@ from bench.core.problem import Parameter
 from bench.core.registry import PDES
 from bench.core.trajectories import Split
 from bench.data.file_source import FileSource, contents
-from bench.data.recording import Recording, understand
+from bench.data.recording import Recording, open_dataset
 from bench.data.screening import screen
 from bench.data.source import describe_parameters
 from bench.data.splits import Share, divide
@@ -19,7 +19,7 @@ from bench.planning.suite import Case
 
 
 def open_case(case: Case) -> Recording:
-    return understand(Path(case.data).expanduser().absolute(), case.reading, with_siblings=True)
+    return open_dataset(Path(case.data).expanduser().absolute(), case.reading, with_siblings=True)
 
 
 def case_name(recording: Recording) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from bench.core.errors import UsageError
 from bench.core.registry import PDES
 from bench.core.trajectories import Split
-from bench.data.readers.reading import Reading
+from bench.data.readers.options import ReadOptions
 from bench.planning.suite import Case, Suite
 
 
@@ -21,7 +21,7 @@ class Request:
     overrides: Mapping[str, Any] = field(default_factory=dict)
     scored: Split = "test"
     data: str = ""  # a user's file or folder; with it, only the PDEs that are named run
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadOptions = field(default_factory=ReadOptions)
 
     def data_case(self) -> Case:
         return Case(data=self.data, **dict(self.reading))

@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import SerializeAsAny
 
-from bench.core.cache import Entry
 from bench.core.model import Model
 from bench.core.problem import Problem
 from bench.core.registry import MODELS
 from bench.core.settings import Settings, digest
 from bench.data.source import Source, slug
 from bench.evaluation import evaluate
+from bench.system.cache import Entry
 from bench.training.step import Training
 
 VERSION = 1  # raise it when the same settings train to other weights

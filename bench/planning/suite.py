@@ -10,12 +10,12 @@ from pydantic import PositiveInt, model_validator
 
 from bench.core.errors import UsageError, choose
 from bench.core.settings import Settings
-from bench.data.readers.reading import Reading
+from bench.data.readers.options import ReadOptions
 
 BUILT_IN = Path(str(files("bench.suites")))
 
 
-class Case(Reading):
+class Case(ReadOptions):
     """A PDE to simulate, or a user's data with how to read it."""
 
     pde: str = ""
@@ -30,13 +30,13 @@ class Case(Reading):
     def _one_kind(self) -> Self:
         if bool(self.pde) == bool(self.data):
             raise ValueError("a case needs either `pde` or `data`")
-        if stray := self.model_fields_set & ({"train", "test"} if self.data else Reading.model_fields.keys()):
+        if stray := self.model_fields_set & ({"train", "test"} if self.data else ReadOptions.model_fields.keys()):
             raise ValueError(f"`{min(stray)}` does not go with `{'data' if self.data else 'pde'}`")
         return self
 
     @property
-    def reading(self) -> Reading:
-        return Reading(**{key: getattr(self, key) for key in Reading.model_fields})
+    def reading(self) -> ReadOptions:
+        return ReadOptions(**{key: getattr(self, key) for key in ReadOptions.model_fields})
 
 
 class Variant(Settings):

@@ -6,13 +6,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from bench.core.errors import UsageError
-from bench.core.files import require_writable
 from bench.core.trajectories import Array
 from bench.evaluation.samples import ERROR, FRAMES, NAMES, STEPS, TRUTH, coarse, without_sample
 from bench.report.scope import MAIN, Contest, scored
 from bench.store.folder import Store
 from bench.store.records import Result
 from bench.store.results import Results
+from bench.system.files import require_writable
 
 _BITS = 5  # of an error map's mantissa
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bench.core.files import write_text
 from bench.report import provenance
 from bench.report.figures import files, gallery
 from bench.report.figures.style import themed
@@ -15,6 +14,7 @@ from bench.report.tables import catalogue, formats, summaries
 from bench.report.verdicts import RULE, Verdict
 from bench.report.wording import scale_line
 from bench.store.results import Results
+from bench.system.files import write_text
 
 PAGE = "report.html"
 

@@ -10,10 +10,10 @@ from typing import TypeVar
 import numpy as np
 
 from bench.core.errors import UsageError, one_line, refuse_newer
-from bench.core.files import atomic, write_text
 from bench.core.settings import digest
 from bench.core.trajectories import Array
 from bench.store.records import VERSION, Manifest, Record, Result
+from bench.system.files import atomic, write_text
 
 DEFAULT = Path("results")
 R = TypeVar("R", bound=Record)

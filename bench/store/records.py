@@ -37,6 +37,8 @@ class Result(Record):
 class CaseInfo(Settings):
     """A block of rows in a table: what models are trained on and tested on."""
 
+    first_fields = "name label group identity grid lengths dt window steps"
+
     name: str
     label: str
     group: str = ""  # cases of one group share a training set and a table
@@ -46,21 +48,32 @@ class CaseInfo(Settings):
     dt: float
     window: int  # steps of the training window
     steps: int  # steps of a test rollout
+    origin: str = ""  # where a user's data or PDE is; it tells two of one name apart
+    start: int = 0  # the frame of a test trajectory that rollouts start from; the longest history ends there
+    rank_step: int = 0  # the step at which models are ranked; 0 stands for the end of the training window
+    rank_metric: str = "rel_l2"
 
 
 class ModelInfo(Settings):
+    first_fields = "name label role base"
+
     name: str
     label: str
     role: Literal["paper", "extra", "control", "variant"]
     base: str  # the registered model that a suite's variant configures; otherwise the name
+    origin: str = ""  # where a user's class is; it tells two of one name apart
+    version: str = ""  # of a user's code
 
 
 class Planned(Settings):
+    first_fields = "case model seed setting key"
+
     case: str
     model: str
     seed: int
     setting: str
     key: str
+    protocol: str = ""  # `setting` without the source of a user's classes, where it has any
 
 
 class Skipped(Settings):
@@ -71,6 +84,8 @@ class Skipped(Settings):
 
 class Manifest(Record):
     """What one `bench run` asked of one suite. It gives results their place in the tables."""
+
+    first_fields = "suite study scale overrides arguments created cases models planned skipped suite_cases suite_models"
 
     suite: str  # as --suite takes it
     study: str  # the built-in suite whose tables it feeds
@@ -84,3 +99,4 @@ class Manifest(Record):
     skipped: tuple[Skipped, ...] = ()
     suite_cases: tuple[str, ...] = ()  # of the whole suite, in order, whichever were asked for
     suite_models: tuple[str, ...] = ()
+    sweep: str = ""  # the key of `overrides` that --sweep varied

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.core.cache import default_cache
 from bench.core.errors import UsageError
-from bench.core.files import require_writable
 from bench.core.workplace import Workplace
 from bench.execution import jobs as job_lists
 from bench.execution.execute import Observer, execute
@@ -18,6 +16,8 @@ from bench.planning.request import Request
 from bench.planning.suite import Suite
 from bench.store.folder import DEFAULT, Store
 from bench.store.results import Study, gather
+from bench.system.cache import default_cache
+from bench.system.files import require_writable
 
 
 @dataclass(frozen=True)

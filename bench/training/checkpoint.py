@@ -2,7 +2,7 @@
 
 import torch
 
-from bench.core.cache import Entry
+from bench.system.cache import Entry
 from bench.training import weights
 from bench.training.step import Stepper
 

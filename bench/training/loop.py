@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 
-from bench.core.cache import Entry
-from bench.core.devices import wait_for
 from bench.data.windows import Windows
+from bench.system.cache import Entry
+from bench.system.devices import wait_for
 from bench.training import checkpoint
 from bench.training.step import Stepper
 

@@ -7,7 +7,8 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from bench.core import graphs
+from bench.accel import graphs
+from bench.core.inputs import Inputs
 from bench.core.model import Model
 from bench.core.objectives import Batch
 from bench.core.settings import Settings
@@ -18,6 +19,8 @@ CALIBRATION_WINDOWS, CALIBRATION_VALUES = 32, 1 << 22
 
 
 class Training(Settings):
+    first_fields = "steps batch lr horizon bfloat16"
+
     steps: PositiveInt
     batch: PositiveInt
     lr: PositiveFloat = 1e-3
@@ -38,14 +41,14 @@ class Stepper:
         self._rate = torch.tensor(training.lr, device=self.device) if self._graphs else None
         self.optimiser = torch.optim.Adam(weights, lr=training.lr, fused=fused, capturable=self._graphs is not None)
         # Losses count in units of persistence's, so that Adam's epsilon is as small on every data set.
-        self._unit = model.problem.pace**2
+        self._unit = model.problem.increment_rms**2
         self._ends = [round(share * training.steps) for share in model.stages[:-1]]
 
     def rate(self, step: int) -> float:
         return self.training.lr * (1 + math.cos(math.pi * step / self.training.steps)) / 2
 
     def batch(self, step: int, frames: Tensor, params: Tensor) -> Batch:
-        return Batch(frames, params, bisect_right(self._ends, step), step % self.training.horizon)
+        return Batch(frames, Inputs(params), bisect_right(self._ends, step), step % self.training.horizon)
 
     def calibrate(self, step: int, windows: Windows) -> None:
         """If a stage starts at this step, or the last has ended, show the model the windows of the next steps."""
@@ -57,7 +60,7 @@ class Stepper:
             steps = range(step, step + max(1, min(fitting, math.ceil(CALIBRATION_WINDOWS / self.training.batch))))
             frames, params = map(torch.cat, zip(*(windows[number] for number in steps), strict=True))
             with torch.no_grad():
-                self.model.calibrate(Batch(frames, params, stage))
+                self.model.calibrate(Batch(frames, Inputs(params), stage))
 
     def descend(self, batch: Batch) -> Tensor:
         self.optimiser.zero_grad()
@@ -74,5 +77,5 @@ class Stepper:
             return self.descend(batch)
         kind = batch.stage, batch.unroll
         return self._graphs.call(
-            kind, lambda frames, params: self.descend(Batch(frames, params, *kind)), frames, params
+            kind, lambda frames, params: self.descend(Batch(frames, Inputs(params), *kind)), frames, params
         )

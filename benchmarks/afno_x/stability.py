@@ -9,11 +9,11 @@ from pathlib import Path
 import torch
 
 import bench
-from bench.core.cache import default_cache
-from bench.core.devices import computing
 from bench.data.simulation import Simulation
 from bench.evaluation.evaluate import read
 from bench.store.results import Results
+from bench.system.cache import default_cache
+from bench.system.devices import computing
 
 STEPS, CPU = 1000, torch.device("cpu")
 

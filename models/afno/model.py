@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
+from bench.core.inputs import Inputs
 from bench.core.model import Model, Role, spread
 from bench.core.objectives import Batch
 from bench.core.problem import Problem
@@ -21,6 +22,8 @@ Weights = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]  # of reco
 
 
 class AFNOOptions(Settings):
+    first_fields = "latent width modes layers embedding h1 pretrain weights autoencoder field euler"
+
     latent: PositiveInt = 16
     width: PositiveInt = 64
     modes: PositiveInt = 4
@@ -39,6 +42,7 @@ class AFNO(Model):
     label = "AFNO"
     version = 1
     rates = {"quick-1d": 1e-2, "quick-2d": 1e-3}
+    predicts = "increment"
     role: ClassVar[Role] = "paper"
     latent = True
     presets = {
@@ -56,13 +60,12 @@ class AFNO(Model):
         self.decoder = network(options.autoencoder, problem, options.latent, problem.channels, *size)
         self.embed = mlp(len(problem.params) + 1, options.embedding, options.embedding)
         positions = problem.needs_position * len(self.scaling.position)
-        self.field = network(
-            options.field, problem, options.latent + options.embedding + positions, options.latent, *size
-        )
+        given = options.embedding + positions + problem.input_channels
+        self.field = network(options.field, problem, options.latent + given, options.latent, *size)
         self.step_size, self.spacing = problem.dt, problem.spacing
         if problem.statistics and not problem.equation:
             # The paper's weights suit its own units. A data file's are arbitrary, and must not decide the result.
-            self.step_size, self.spacing = problem.pace, tuple(1 / points for points in problem.grid)
+            self.step_size, self.spacing = problem.increment_rms, tuple(1 / points for points in problem.grid)
 
     def encode(self, field: Tensor, params: Tensor) -> Tensor:
         return self.encoder(self.features(field, params))
@@ -75,7 +78,8 @@ class AFNO(Model):
         conditions = [*self.scaling.conditions(params), params.new_full((len(params),), self.step_size)]
         channels = [state, spread(self.embed(torch.stack(conditions, 1)), state)]
         if self.problem.needs_position:
-            channels.append(self.scaling.position.expand(len(state), -1, *self.problem.grid))
+            channels.append(self.scaling.position_on(state).expand(len(state), -1, *state.shape[2:]))
+        channels += self.context()
         # Joined in the points-first layout that the state already has, which saves two transposes a step.
         return self.field(batch_first(torch.cat([part.movedim((0, 1), (-2, -1)) for part in channels], -1)))
 
@@ -90,9 +94,8 @@ class AFNO(Model):
             return super().advance_partly(state, params, share)
         return self._step(state, share * self.velocity(state, params))
 
-    def reconstruction_loss(self, state: Tensor, field: Tensor) -> Tensor:
-        """Eq. 31."""
-        error = self.decode(state) - field
+    def reconstruction_loss(self, error: Tensor) -> Tensor:
+        """Eq. 31, from the decoded field minus the true one."""
         slopes = gradient(error, self.spacing, self.problem.periodic)
         return error.square().mean() + self.options.h1 * sum(slope.square().mean() for slope in slopes)
 
@@ -101,20 +104,31 @@ class AFNO(Model):
         return mse_loss(velocity, change / self.step_size)
 
     def loss(self, batch: Batch) -> Tensor:
-        frames, params = batch.frames, batch.params
+        frames, last = batch.frames, batch.frames.shape[1] - 1
+
+        def encoded(frame: int) -> Tensor:
+            with self.given(batch.inputs_at(frame)):
+                return self.encode(frames[:, frame], batch.params)
+
+        def reconstruction_loss(state: Tensor, frame: int) -> Tensor:
+            return self.reconstruction_loss(batch.inputs.masked(self.decode(state)) - frames[:, frame])
+
         if batch.stage == 0:  # both ends of the window, so that the first and the last frames are seen
-            ends = (frames[:, 0], frames[:, -1])
-            return torch.stack([self.reconstruction_loss(self.encode(end, params), end) for end in ends]).mean()
-        reconstruction, flow, rollout = self.options.weights
-        start = self.encode(frames[:, 0], params)
-        velocity = self.velocity(start, params)
-        states = [self._step(start, velocity)]
-        for _ in range(frames.shape[1] - 2):
-            states.append(self.advance(states[-1], params))
-        errors = [mse_loss(self.decode(state), frames[:, step]) for step, state in enumerate(states, 1)]
-        total = rollout * torch.stack(errors).sum()  # Eq. 33
+            return torch.stack([reconstruction_loss(encoded(end), end) for end in (0, last)]).mean()
+        (reconstruction, flow, rollout_weight), velocities, errors = self.options.weights, [], []
+
+        def step(state: Tensor, inputs: Inputs) -> Tensor:
+            velocities.append(self.velocity(state, inputs.params))
+            return self._step(state, velocities[-1])
+
+        rollout = batch.rollout(self, step)
+        start = rollout.state
+        for target in frames[:, 1:].unbind(1):
+            rollout.step()
+            errors.append(mse_loss(rollout.field(), target))
+        total = rollout_weight * torch.stack(errors).sum()  # Eq. 33
         if flow and self.options.euler:
-            total = total + flow * self.flow_loss(velocity, self.encode(frames[:, 1], params) - start, frames)
+            total = total + flow * self.flow_loss(velocities[0], encoded(1) - start, frames)
         if reconstruction:
-            total = total + reconstruction * self.reconstruction_loss(start, frames[:, 0])
+            total = total + reconstruction * reconstruction_loss(start, 0)
         return total

@@ -26,7 +26,7 @@ class TunedAFNO(AFNO):
     def __init__(self, problem: Problem, options: TunedOptions) -> None:
         super().__init__(problem, options)
         # Latent time counts in units of the data's own pace, so v is of order one whatever Δt is.
-        self.step_size = problem.pace
+        self.step_size = problem.increment_rms
 
     def flow_loss(self, velocity: Tensor, change: Tensor, frames: Tensor) -> Tensor:
         """Eq. 27 in the field's units: the share of the latent's motion that is missed, times the field's motion.

@@ -14,7 +14,7 @@ class LinearPart(nn.Module):
 
     def __init__(self, problem: Problem, conditions: int) -> None:
         super().__init__()
-        self.pace, channels = problem.pace, problem.channels
+        self.pace, channels = problem.increment_rms, problem.channels
         self.diffusion = Weights(torch.full((channels, problem.dims), 0.1))
         self.log_damping = Weights(torch.zeros(channels, 2))
         self.diffusion_law, self.damping_law = PowerLaw((channels, 1), conditions), PowerLaw((channels, 2), conditions)

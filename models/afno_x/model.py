@@ -26,6 +26,8 @@ MOST_SUBSTEPS = 128
 
 
 class AFNOXOptions(Settings):
+    first_fields = "width modes band flow_share sparsity whiten margin"
+
     width: PositiveInt = 8  # products
     modes: PositiveInt = 6  # of the steady source
     band: Share = 1.0  # of the modes, that products may feed
@@ -42,6 +44,7 @@ class AFNOX(Model):
     label = "AFNO-X (afno-bench)"
     version = 1
     rates = {"quick-1d": 1e-2, "quick-2d": 1e-2}
+    predicts = "increment"
     latent = True
     presets = {"2d": {"band": 2 / 3}, "smoke": {"width": 4, "modes": 3}}
     Options = AFNOXOptions
@@ -111,13 +114,15 @@ class AFNOX(Model):
     def loss(self, batch: Batch) -> Tensor:
         with torch.autocast("cpu" if batch.frames.is_cpu else "cuda", enabled=False):  # FFTs take no bfloat16
             miss = self._miss(batch).flatten(1)
-            sizes = miss.norm(dim=1) / (miss.shape[1] ** 0.5 * self.problem.pace)
+            sizes = miss.norm(dim=1) / (miss.shape[1] ** 0.5 * self.problem.increment_rms)
             # Norms, unlike their squares, keep their gradient as they fall. At first the worst samples lead;
             # later all count alike, so that a front which the grid cannot hold biases nothing.
             if batch.stage == 0:
-                return self.problem.pace**2 * sizes.norm() / len(sizes) ** 0.5
+                return self.problem.increment_rms**2 * sizes.norm() / len(sizes) ** 0.5
             laws = sum(law.size() for law in self.modules() if isinstance(law, PowerLaw))
-            return self.problem.pace**2 * (sizes.mean() + self.options.sparsity * (self.nonlinear.size() + laws))
+            return self.problem.increment_rms**2 * (
+                sizes.mean() + self.options.sparsity * (self.nonlinear.size() + laws)
+            )
 
     def _miss(self, batch: Batch) -> Tensor:
         """How far the field misses over one frame of the window."""

@@ -6,11 +6,11 @@ import pytest
 import torch
 
 import bench
-from bench.core.devices import computing
 from bench.core.registry import MODELS, PDES
 from bench.data.simulation import initial
 from bench.layers.scan import chunked_scan, scan_for
 from bench.planning.estimate import made_up_windows
+from bench.system.devices import computing
 from bench.training.step import Stepper, Training
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]

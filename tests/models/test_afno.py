@@ -2,6 +2,7 @@ import pytest
 import torch
 
 import bench
+from bench.core.inputs import Inputs
 from bench.core.objectives import Batch
 from bench.core.problem import Statistics
 
@@ -74,9 +75,9 @@ def test_the_losses_are_equations_27_31_and_33():
         z = z + 0.5 * model.velocity(z, NU)
         rollout += (model.decode(z) - frames[:, step]).square().mean()
     first = (reconstruction(frames[:, 0]) + reconstruction(frames[:, 5])) / 2
-    torch.testing.assert_close(model.loss(Batch(frames, NU, 0)), first)
+    torch.testing.assert_close(model.loss(Batch(frames, Inputs(NU), 0)), first)
     second = 0.4 * reconstruction(frames[:, 0]) + 0.5 * flow + 0.1 * rollout
-    torch.testing.assert_close(model.loss(Batch(frames, NU, 1)), second)
+    torch.testing.assert_close(model.loss(Batch(frames, Inputs(NU), 1)), second)
 
 
 def test_the_tuned_flow_loss_ignores_the_latents_size_and_fades_as_the_flow_settles():
@@ -107,7 +108,10 @@ def test_each_variant_replaces_the_part_that_table_iv_names():
 
 @pytest.mark.parametrize("name", ["afno", "afno-tuned"])
 def test_the_units_of_a_data_file_change_nothing(name):
-    plain, batch = build(name, pde=None, channels=1), Batch(torch.randn(2, 6, 1, 32), torch.empty(2, 0), stage=1)
+    plain, batch = (
+        build(name, pde=None, channels=1),
+        Batch(torch.randn(2, 6, 1, 32), Inputs(torch.empty(2, 0)), stage=1),
+    )
     losses = set()
     for unit in (1e-6, 1, 3600):
         statistics = Statistics(mean=(0,), std=(1,), increment=(0.1,))

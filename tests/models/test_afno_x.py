@@ -8,6 +8,7 @@ import torch
 from scipy.integrate import quad
 
 import bench
+from bench.core.inputs import Inputs
 from bench.core.objectives import Batch
 from bench.core.problem import Parameter, Problem
 from bench.core.registry import MODELS
@@ -114,4 +115,4 @@ def test_the_rollout_loss_is_the_integrators_own_miss():
     model.nonlinear.products.stored.data.normal_(std=0.2)
     frames, params = waves(4, [0.0, 1.0], speed=0.3), torch.empty(4, 0)
     miss = (model.rollout(frames[:, 0], 1)[:, 0] - frames[:, 1]).square().mean((1, 2)).sqrt().mean()
-    torch.testing.assert_close(model.loss(Batch(frames, params, stage=1)), miss)
+    torch.testing.assert_close(model.loss(Batch(frames, Inputs(params), stage=1)), miss)

@@ -10,6 +10,7 @@ from bench.models import freqmoe, pino, wno
 from torch import view_as_complex
 
 import bench
+from bench.core.inputs import Inputs
 from bench.core.objectives import Batch
 from bench.core.registry import equation, pde_of
 from bench.core.solver import Solver
@@ -92,7 +93,7 @@ class TestPINO:
         assert slope.isfinite().all()
 
     def test_without_the_residual_it_is_fno(self):
-        batch = Batch(torch.randn(2, 6, 1, 32), torch.full((2, 1), 0.01))
+        batch = Batch(torch.randn(2, 6, 1, 32), Inputs(torch.full((2, 1), 0.01)))
 
         def loss(name, **options):
             torch.manual_seed(1)
@@ -181,11 +182,11 @@ class TestRNO:
     def test_it_trains_through_its_own_rollout(self, backbone):
         model, frames, rates = build("rno", backbone=backbone), torch.randn(2, 6, 1, 32), []
         model.rate.register_forward_hook(lambda _module, _inputs, out: rates.append(out))
-        loss = model.loss(Batch(frames, NO_PARAMS))
+        loss = model.loss(Batch(frames, Inputs(NO_PARAMS)))
         assert torch.autograd.grad(rates[4].sum(), rates[0])[0].abs().sum() > 0
         torch.testing.assert_close(loss, (model.rollout(frames[:, 0], 5) - frames[:, 1:]).square().mean())
         frames[:, 1:5] += 1
-        model.loss(Batch(frames, NO_PARAMS))
+        model.loss(Batch(frames, Inputs(NO_PARAMS)))
         assert torch.equal(rates[-1], rates[4])
 
 
@@ -208,7 +209,7 @@ class TestLiteFNO:
     def test_only_the_second_stage_trains_the_temporal_factor(self):
         model = build("litefno")
         for stage in (0, 1):
-            model.loss(Batch(torch.randn(2, 6, 1, 32), NO_PARAMS, stage, unroll=4)).backward()
+            model.loss(Batch(torch.randn(2, 6, 1, 32), Inputs(NO_PARAMS), stage, unroll=4)).backward()
             assert (model.network.mixers[0].temporal.grad is not None) == bool(stage)
 
 

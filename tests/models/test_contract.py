@@ -11,9 +11,10 @@ from torch.utils._pytree import tree_leaves
 
 import bench
 from bench.core.errors import NotApplicable
+from bench.core.inputs import Inputs
 from bench.core.objectives import Batch
+from bench.core.prediction import parameters
 from bench.core.registry import MODELS
-from bench.core.rollout import parameters
 from bench.planning.estimate import made_up_windows
 from bench.training import weights
 
@@ -38,7 +39,7 @@ def field(model, batch=3):
 def batches(model):
     frames, params = made_up_windows(model, 2, 5)
     for stage in range(len(model.stages)):
-        yield Batch(50 * frames, params, stage, unroll=3)
+        yield Batch(50 * frames, Inputs(params), stage, unroll=3)
 
 
 @shapes

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 import bench
+from bench.core.inputs import Inputs
 from bench.core.objectives import Batch, pushforward
 from bench.core.problem import Statistics
 from bench.evaluation.cost import parameter_count
@@ -71,8 +72,9 @@ def test_only_a_forced_problem_gets_coordinates():
 @pytest.mark.parametrize("unroll", range(5))
 def test_pushforward_differentiates_the_last_step_alone(unroll):
     factor = torch.tensor(2.0, requires_grad=True)
-    batch = Batch(torch.arange(6.0).view(1, 6, 1, 1), torch.empty(1, 0), unroll=unroll)
-    out = pushforward(lambda state, _: factor * state, torch.ones(1, 1, 1), batch)
-    assert out.item() == 2 ** (unroll + 1)
-    assert torch.autograd.grad(out, factor)[0] == 2**unroll
-    assert batch.target.item() == unroll + 1
+    batch = Batch(torch.eye(6)[0].view(1, 6, 1, 1), Inputs(torch.empty(1, 0)), unroll=unroll)
+    model = bench.build_model("persistence", channels=1, grid=(1,))
+    error = pushforward(model, batch, lambda state, _: factor * state).sqrt()
+    assert error.item() == 2 ** (unroll + 1)
+    assert torch.autograd.grad(error, factor)[0] == 2**unroll
+    assert Batch(torch.arange(6.0).view(1, 6, 1, 1), batch.inputs, unroll=unroll).target.item() == unroll + 1

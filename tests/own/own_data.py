@@ -6,13 +6,13 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from bench.core.cache import default_cache
-from bench.data.readers.reading import Reading
-from bench.data.recording import understand
+from bench.data.readers.options import ReadOptions
+from bench.data.recording import open_dataset
 from bench.numerics.grid import CPU
 from bench.planning.plan import one_material
 from bench.planning.request import Request
 from bench.store.results import Results
+from bench.system.cache import default_cache
 
 
 def telling(n=10, t=7, c=1, grid=(12,), dtype=np.float32):
@@ -93,7 +93,7 @@ def write_apebench(folder, train, test):
 
 
 def opened(path, **reading):
-    return understand(Path(path), Reading(**reading), with_siblings=True)
+    return open_dataset(Path(path), ReadOptions(**reading), with_siblings=True)
 
 
 def everything(recording):
@@ -101,7 +101,7 @@ def everything(recording):
 
 
 def material(path, overrides=None, scored="test", **reading):
-    request = Request(data=str(path), reading=Reading(**reading), overrides=overrides or {}, scored=scored)
+    request = Request(data=str(path), reading=ReadOptions(**reading), overrides=overrides or {}, scored=scored)
     return one_material(request, default_cache())
 
 

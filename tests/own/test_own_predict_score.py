@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from own_data import cells, waves
 
 import bench
-from bench.study.trained import find_weights
+from bench.predictions.trained import find_weights
 
 U = waves(n=3, t=8)[:, :, None]
 GUESS = U + 0.01 * np.random.default_rng(0).normal(size=U.shape)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bench.core.cache import entries
 from bench.core.registry import MODELS
+from bench.system.cache import entries
 from bench.training import checkpoint, loop
 from bench.training.step import Stepper
 

@@ -10,8 +10,8 @@ from bench.data.readers import apebench, fno, neuraloperator, own, pdebench, pla
 from bench.data.readers.containers import Container, blamed_on
 from bench.data.readers.names import SPLIT_WORD, natural, split_named, splits_of
 from bench.data.readers.opening import SUFFIXES, kind_of, open_container
+from bench.data.readers.options import ReadOptions
 from bench.data.readers.parts import Part
-from bench.data.readers.reading import Reading
 
 READERS: list[Callable[[Container], list[Part] | None]] = [
     reader.read for reader in (own, well, pdebench, fno, neuraloperator, apebench)
@@ -51,7 +51,7 @@ def _leads_back(folder: Path) -> bool:
     return folder.is_symlink() and any(folder.samefile(parent) for parent in folder.parents)
 
 
-def _known_layout(file: Container, reading: Reading) -> list[Part] | None:
+def _known_layout(file: Container, reading: ReadOptions) -> list[Part] | None:
     """Unless --axes or --key asks for something that the layout does not have."""
     try:
         parts = next((found for reader in READERS if (found := reader(file))), None)
@@ -67,12 +67,12 @@ def _known_layout(file: Container, reading: Reading) -> list[Part] | None:
     return [_narrowed(part, file, reading.key) for part in parts]
 
 
-def read_files(files: Sequence[Path], root: Path, reading: Reading, usual: Sequence[str]) -> list[Part]:
+def read_files(files: Sequence[Path], root: Path, reading: ReadOptions, usual: Sequence[str]) -> list[Part]:
     named = zip(files, splits_of([file.relative_to(root) for file in files]), strict=True)
     return [part for file, split in named for part in _read_file(file, split, reading, usual)]
 
 
-def _read_file(path: Path, named: Split | None, reading: Reading, usual: Sequence[str]) -> list[Part]:
+def _read_file(path: Path, named: Split | None, reading: ReadOptions, usual: Sequence[str]) -> list[Part]:
     file = open_container(path)
     with blamed_on(path):
         parts = _known_layout(file, reading) or plain.read(file, reading, usual)

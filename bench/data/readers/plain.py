@@ -11,19 +11,19 @@ from bench.data.readers.axes import COORDINATES, coordinate, example, lines_of, 
 from bench.data.readers.containers import Container, Stored
 from bench.data.readers.groups import members
 from bench.data.readers.names import split_named
+from bench.data.readers.options import ReadOptions
 from bench.data.readers.parts import NOT_PHYSICAL, Field, Part, numbers, three_dimensional
-from bench.data.readers.reading import Reading
 
 _LAYOUT = ("dt", "dx", "dy", "nt", "nx", "ny", "tmin", "tmax", "periodic")
 _RESERVED = {*_LAYOUT, *(name for names in COORDINATES.values() for name in names)}
 
 
-def read(file: Container, reading: Reading, usual: Sequence[str] = ()) -> list[Part]:
+def read(file: Container, reading: ReadOptions, usual: Sequence[str] = ()) -> list[Part]:
     """`usual` are the axis orders that the command documents as its default, at most one for each rank."""
     return [_part(member, reading, usual, group) for member, group in members(file, reading.key)]
 
 
-def _part(file: Container, reading: Reading, usual: Sequence[str], within: str) -> Part:
+def _part(file: Container, reading: ReadOptions, usual: Sequence[str], within: str) -> Part:
     prefix = f"{within}/" if within else ""
     names = [key.removeprefix(prefix) for key in file.arrays if key.startswith(prefix)]
     keys = [prefix + choose(f"array in {file.path}", key, names) for key in reading.key]
@@ -47,7 +47,7 @@ def _part(file: Container, reading: Reading, usual: Sequence[str], within: str) 
     if lines["z"] is not None and len(lines["z"]) > 1 and lines["y"] is not None:
         raise three_dimensional(file.path)
     stated = attrs["axes"] if isinstance(attrs.get("axes"), str) else ""
-    axes = reading.axes or Reading.parse({"axes": stated}, str(file.path)).axes or settled(shape, meshes)
+    axes = reading.axes or ReadOptions.parse({"axes": stated}, str(file.path)).axes or settled(shape, meshes)
     axes = axes or next((order for order in usual if plausible(order, shape)), "")
     if not axes:
         raise UsageError(

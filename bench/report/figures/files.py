@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from bench.core.files import atomic
 from bench.core.settings import digest
 from bench.report.figures.canvas import DPI, Chart
+from bench.system.files import atomic
 
 
 def file_name(prefix: str, name: str) -> str:

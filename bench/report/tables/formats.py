@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from bench.core.errors import UsageError
-from bench.core.files import require_writable, write_text
 from bench.report.tables import latex, markdown, spreadsheet
 from bench.report.tables.layout import Table
+from bench.system.files import require_writable, write_text
 
 RENDERERS = {".tex": latex.render, ".csv": spreadsheet.render, ".md": markdown.render}
 

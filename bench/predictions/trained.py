@@ -4,11 +4,11 @@ from pathlib import Path
 
 import torch
 
-from bench.core.cache import Entry, default_cache
 from bench.core.errors import UsageError, choose
 from bench.core.model import Model
 from bench.core.registry import MODELS, PDES
 from bench.store.results import Results
+from bench.system.cache import Entry, default_cache
 from bench.training import weights
 
 

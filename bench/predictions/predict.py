@@ -7,25 +7,25 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bench.core.devices import computing
 from bench.core.errors import UsageError, unknown
 from bench.core.model import Model
 from bench.core.problem import Problem
 from bench.core.trajectories import Array
 from bench.data import export, hdf5
+from bench.data.readers.options import ReadOptions
 from bench.data.readers.parts import PIECE
-from bench.data.readers.reading import Reading
-from bench.data.recording import Recording, understand
+from bench.data.recording import Recording, open_dataset
+from bench.system.devices import computing
 
 POINTS_A_THREAD = 8192  # with fewer, another thread gains nothing, and stalls when the machine is busy
 
 
-def initial_states(path: Path, reading: Reading, problem: Problem) -> Recording:
+def initial_states(path: Path, reading: ReadOptions, problem: Problem) -> Recording:
     """An array that states no axes is (batch, [time,] channel, *grid); batch, or a single channel, may be left out."""
     space = "xy"[: problem.dims]
     usual = [space, ("n" if problem.channels == 1 else "c") + space, f"nc{space}", f"ntc{space}"]
     wraps = "".join(axis for axis, periodic in zip(space, problem.periodic, strict=True) if periodic)
-    states = understand(path, reading.replace(periodic=wraps or False), usual)
+    states = open_dataset(path, reading.replace(periodic=wraps or False), usual)
     if (len(states.channels), len(states.grid)) != (problem.channels, problem.dims):
         raise UsageError(
             f"the model takes {problem.channels} channels in {problem.dims}D, and {path} was read as "

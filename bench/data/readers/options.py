@@ -8,7 +8,7 @@ from pydantic import PositiveFloat, field_validator
 from bench.core.settings import Settings
 
 
-class Reading(Settings):
+class ReadOptions(Settings):
     axes: str = ""  # a letter for each axis of the array: n trajectory, t time, c channel, x and y
     key: tuple[str, ...] = ()  # the arrays that become channels
     dt: PositiveFloat | None = None

@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from bench.core.files import PARTIAL, commit, scratch, sha256
+from bench.system.files import PARTIAL, commit, scratch, sha256
 
 KINDS = ("data", "weights")
 
