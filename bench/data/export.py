@@ -1,7 +1,9 @@
 """Writing trajectories for users: the project's HDF5, .npy or .npz, by the file's suffix."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -31,22 +33,26 @@ def save(
     split: Split | None,
     params: Array,
     times: Array,
-    pieces: Iterable[hdf5.Piece],
+    pieces: hdf5.Pieces,
     dtype: DTypeLike,
 ) -> None:
-    """Every format holds the values as (trajectory, time, channel, *grid)."""
-    with atomic(path) as draft, scratch(path.parent) as spare:
+    """Every format holds the values as (trajectory, time, channel, *grid). All but .npy hold the pieces' inputs."""
+    with atomic(path) as draft, ExitStack() as spares:
         if (suffix := path.suffix.lower()) not in (".npy", ".npz"):
             hdf5.write(draft, problem, channels, split, params, len(times), pieces, dtype, times)
             return
-        shape = len(params), len(times), problem.channels, *problem.grid
-        fields = np.lib.format.open_memmap(draft if suffix == ".npy" else spare, "w+", dtype, shape)
-        for rows, start, values in pieces:
-            fields[rows, start : start + values.shape[1]] = values
-        fields.flush()
+
+        def mapped(name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+            place = draft if (suffix, name) == (".npy", "u") else spares.enter_context(scratch(path.parent))
+            return np.lib.format.open_memmap(place, "w+", dtype, shape)
+
+        arrays = hdf5.fill(mapped, len(params), len(times), pieces, dtype)
+        arrays["u"].flush()
         if suffix == ".npz":
+            about: dict[str, Any] = {"axes": hdf5.axes(problem), "t": times, **hdf5.coordinates(problem)}
+            if len(arrays) > 1:  # the problem names the inputs, as it does in HDF5
+                about |= hdf5.header(problem, split) | {"params": params, "channels": list(channels)}
             named = {parameter.name: column for parameter, column in zip(problem.params, params.T, strict=True)}
-            named |= {"u": fields, "axes": hdf5.axes(problem), "t": times, **hdf5.coordinates(problem)}
             with draft.open("wb") as file:
-                np.savez(file, allow_pickle=False, **named)
-        del fields  # Windows cannot rename a file that is mapped
+                np.savez(file, allow_pickle=False, **named | arrays | about)
+        arrays.clear()  # Windows cannot rename a file that is mapped

@@ -1,28 +1,75 @@
 """The project's own HDF5 format, described in docs/formats.md."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
 from numpy.typing import DTypeLike
 
 from bench.core.errors import refuse_newer
-from bench.core.problem import Problem
+from bench.core.problem import AXES, Problem
 from bench.core.trajectories import Array, Split, Trajectories
 
-FORMAT, VERSION = "afno-bench", 1
+FORMAT, VERSION = "afno-bench", 2
 
-Piece = tuple[slice, int, Array]  # trajectories, first frame, values as (trajectory, time, channel, *grid)
+
+class Piece(NamedTuple):
+    """Some frames of some trajectories, with their inputs. One piece of a trajectory must bring its fixed ones.
+
+    An input that these trajectories share may have a first axis of length 1.
+
+    Attributes:
+        rows, start: which trajectories, and the number of the first frame.
+        values: (trajectory, time, channel, *grid).
+        static: (trajectory, field, *grid), in the order of `Problem.static`.
+        forcing: (trajectory, time, field, *grid) at the times of `values`, in the order of `Problem.forcing`.
+        mask: (trajectory, *grid), True where a cell holds data.
+    """
+
+    rows: slice
+    start: int
+    values: Array
+    static: Array | None = None
+    forcing: Array | None = None
+    mask: Array | None = None
+
+
+Pieces = Iterable[Piece | tuple[slice, int, Array]]
 
 
 def axes(problem: Problem) -> str:
-    return "ntcxy"[: 3 + problem.dims]
+    return "ntc" + AXES[: problem.dims]
 
 
 def coordinates(problem: Problem) -> dict[str, Array]:
-    return {axis: dx * np.arange(points) for axis, points, dx in zip("xy", problem.grid, problem.spacing, strict=False)}
+    return {axis: dx * np.arange(points) for axis, points, dx in zip(AXES, problem.grid, problem.spacing, strict=False)}
+
+
+def header(problem: Problem, split: Split | None) -> dict[str, Any]:
+    """A file says version 1 unless it holds something that a reader of that version would miss."""
+    version = VERSION if problem.input_channels or problem.dims == 3 or problem.history > 1 else 1
+    return {"format": FORMAT, "version": version, "split": split or "", "problem": problem.model_dump_json()}
+
+
+def fill(
+    create: Callable[[str, tuple[int, ...], DTypeLike], Any], count: int, frames: int, pieces: Pieces, dtype: DTypeLike
+) -> dict[str, Any]:
+    """Write pieces into arrays, which `create(name, shape, dtype)` makes when a piece first needs them."""
+    arrays: dict[str, Any] = {}
+    for piece in pieces:
+        rows, start, values, static, forcing, mask = Piece(*piece)
+        for name, given in {"u": values, "static": static, "forcing": forcing, "mask": mask}.items():
+            if given is None:
+                continue
+            timed = name in ("u", "forcing")
+            if name not in arrays:
+                shape = (count, frames, *given.shape[2:]) if timed else (count, *given.shape[1:])
+                arrays[name] = create(name, shape, bool if name == "mask" else dtype)
+            place = (rows, slice(start, start + values.shape[1])) if timed else rows
+            arrays[name][place] = np.broadcast_to(given, (len(values), *given.shape[1:]))
+    return arrays
 
 
 def write(
@@ -32,22 +79,22 @@ def write(
     split: Split | None,
     params: Array,
     frames: int,
-    pieces: Iterable[Piece],
+    pieces: Pieces,
     dtype: DTypeLike = np.float32,
     times: Array | None = None,
 ) -> None:
-    """Write `pieces` as they come. A prediction has no split, and its own `times`."""
+    """Write `pieces` as they come, with the inputs that they bring. A prediction has no split, and its own `times`."""
     # Through a Python file, a full disk is an ordinary OSError.
     with path.open("w+b") as raw, h5py.File(raw, "w") as file:
-        file.attrs.update(format=FORMAT, version=VERSION, split=split or "", problem=problem.model_dump_json())
+        file.attrs.update(header(problem, split))
         file["t"] = problem.dt * np.arange(frames) if times is None else times
         file.update(coordinates(problem))
         file["params"] = params
         file["params"].attrs["names"] = [parameter.name for parameter in problem.params]
-        fields = file.create_dataset("u", (len(params), frames, problem.channels, *problem.grid), dtype)
-        fields.attrs.update(axes=axes(problem), channels=list(channels))
-        for rows, start, values in pieces:
-            fields[rows, start : start + values.shape[1]] = values
+        arrays = fill(file.create_dataset, len(params), frames, pieces, dtype)
+        arrays["u"].attrs.update(axes=axes(problem), channels=list(channels))
+        for name in arrays.keys() & {"static", "forcing"}:
+            arrays[name].attrs["names"] = list(getattr(problem, name))
 
 
 def problem_of(attrs: Mapping[str, Any], path: Path) -> Problem:
@@ -56,7 +103,17 @@ def problem_of(attrs: Mapping[str, Any], path: Path) -> Problem:
 
 
 def read(path: Path) -> tuple[Problem, Trajectories]:
+    """The problem and the trajectories of a file, which stays open while they are in use."""
     file = h5py.File(path, "r", locking=False)
     problem, fields = problem_of(file.attrs, path), file["u"]
+    static, forcing, mask = (file.get(name) for name in ("static", "forcing", "mask"))
     count, frames = fields.shape[:2]
-    return problem, Trajectories(count, frames, file["params"][()], lambda i, start, end: fields[i, start:end])
+    return problem, Trajectories(
+        count,
+        frames,
+        file["params"][()],
+        lambda row, start, end: fields[row, start:end],
+        static=None if static is None else lambda row: static[row],
+        forcing=None if forcing is None else lambda row, start, end: forcing[row, start:end],
+        mask=None if mask is None else lambda row: mask[row],
+    )
