@@ -154,22 +154,18 @@ def run(
     steps: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     data: str | Path | None = None,
-    axes: str | None = None,
-    key: str | Sequence[str] | None = None,
-    dt: float | None = None,
-    length: float | Sequence[float] | None = None,
-    periodic: bool | str | None = None,
     results: str | Path = "results",
     device: str = "auto",
     jobs: int = 1,
     scheduler: str | None = None,
+    **how: Any,
 ) -> pd.DataFrame:
     """`bench run`. Returns a row a run, with its one-step errors, or the cause in `error` if it failed.
 
-    `axes`, `key`, `dt`, `length` and `periodic` say how to read `data`; `periodic` may name the axis that wraps.
+    `how` takes the options that say how to read `data`, such as `axes`, `key`, `static` and `dt`: see `ReadOptions`.
     """
     changes = dict(overrides or {}) | ({} if steps is None else {"steps": steps})
-    reading = ReadOptions.given(axes=axes, key=key, dt=dt, length=length, periodic=periodic)
+    reading = ReadOptions.given(**how)
     request = Request(
         str(suite), scale, _listed(pdes), _listed(models), seeds, changes, data=str(data or ""), reading=reading
     )

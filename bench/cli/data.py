@@ -11,6 +11,7 @@ import typer
 from bench.cli import options, reading
 
 if TYPE_CHECKING:
+    from bench.data.readers.options import ReadOptions
     from bench.data.recording import Recording
 
 app = typer.Typer(help="Look at your own data, or export the benchmark's.", rich_markup_mode=None)
@@ -37,27 +38,24 @@ def _facts(recording: Recording) -> Iterator[tuple[str, str]]:
 
 
 @app.command()
+@reading.options()
 def info(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A file or a folder.")],
-    axes: reading.Axes = None,
-    key: reading.Key = None,
-    dt: reading.Dt = None,
-    length: reading.Length = None,
-    periodic: reading.Periodic = None,
-    periodic_in: reading.PeriodicIn = None,
+    *,
+    how: ReadOptions,
     scale: options.Scale = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The picture. [default: NAME-preview.png]")] = None,
 ) -> None:
     """Say what is understood of your data, check it, and draw a preview."""
     from bench.data import export, preview
+    from bench.data.selection import open_data
     from bench.data.splits import divide
     from bench.planning.plan import one_material
-    from bench.planning.recorded import open_case
     from bench.planning.request import Request
     from bench.system.cache import default_cache
 
-    request = Request(scale=scale, data=str(path), reading=reading.parse(axes, key, dt, length, periodic, periodic_in))
-    recording = open_case(request.data_case())
+    request = Request(scale=scale, data=str(path), reading=how)
+    recording = open_data(path, how)
     out = out or Path(f"{recording.name}-preview.png")
     export.check_target(out, recording.files, preview.SUFFIXES)
     for name, text in _facts(recording):
@@ -74,6 +72,7 @@ def info(
 
 
 @app.command()
+@reading.options()
 def generate(
     pde: Annotated[str | None, typer.Option(metavar="NAME", help="A PDE, file.py:Name, or a case of --suite.")] = None,
     out: Annotated[
@@ -84,12 +83,8 @@ def generate(
     suite: Annotated[str, typer.Option(metavar="NAME|FILE.toml", help="The suite of the case.")] = "long-horizon",
     assignments: options.Set = None,
     data: reading.Data = None,
-    axes: reading.Axes = None,
-    key: reading.Key = None,
-    dt: reading.Dt = None,
-    length: reading.Length = None,
-    periodic: reading.Periodic = None,
-    periodic_in: reading.PeriodicIn = None,
+    *,
+    how: ReadOptions,
     device: options.Device = "auto",
 ) -> None:
     """Export trajectories exactly as the benchmark uses them; by default the test set."""
@@ -110,7 +105,7 @@ def generate(
         overrides=options.overrides(assignments, None),
         scored="valid" if split == "valid" else "test",
         data=str(data or ""),
-        reading=reading.parse(axes, key, dt, length, periodic, periodic_in),
+        reading=how,
     )
     material = one_material(request, default_cache())
     source = material.train if split == "train" else material.test

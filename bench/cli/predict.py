@@ -52,7 +52,7 @@ def predict(
     at = None if times is None else [_number(time, "--times") for time in times.split(",")]
     given = {name.strip(): _number(text, "--param") for name, _, text in (pair.partition("=") for pair in param or ())}
     trained = load(model, pde, seed, results, weights, pick_device(device))
-    states = initial_states(initial, reading.parse(axes, key, length=length), trained.problem)
+    states = initial_states(initial, reading.parse(axes=axes, key=key, length=length), trained.problem)
     check_target(out, [*states.files, *filter(None, [weights])])
     shape = write_prediction(trained, states, out, steps, at, given)
     display.note(f"{shape} as (trajectory, time, channel, *grid), without the input frame.")

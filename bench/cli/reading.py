@@ -1,9 +1,12 @@
-"""Options that say how to read a user's file."""
+"""The options that say how to read a user's file, defined once for every command that takes them."""
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -13,28 +16,62 @@ if TYPE_CHECKING:
 Data = Annotated[Path | None, Option(metavar="PATH", help="Your own trajectories, as a file or a folder.")]
 Axes = Annotated[
     str | None,
-    Option(metavar="LETTERS", help="The array's axes in order, such as ntx: n trajectory, t time, c channel, x, y."),
+    Option(metavar="LETTERS", help="The array's axes in order, such as ntx: n trajectory, t time, c channel, x, y, z."),
 ]
 Key = Annotated[str | None, Option(metavar="NAME[,NAME]", help="The arrays in the file that are the channels.")]
+Static = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="An input field that is fixed in time. Repeatable. [default: those that never change]"),
+]
+Forcing = Annotated[list[str] | None, Option(metavar="NAME", help="An input that changes in time. Repeatable.")]
 Dt = Annotated[float | None, Option(metavar="NUMBER", help="Time between frames. [default: the file's, or 1]")]
-Length = Annotated[str | None, Option(metavar="LX[,LY]", help="Size of the box. [default: the file's, or 1]")]
+Length = Annotated[str | None, Option(metavar="LX[,LY,LZ]", help="Size of the box. [default: the file's, or 1]")]
 Periodic = Annotated[
     bool | None, Option("--periodic/--no-periodic", help="Whether the axes wrap. [default: as the file says, or not]")
 ]
-PeriodicIn = Annotated[str | None, Option(metavar="x|y", help="Only this axis wraps.")]
+PeriodicIn = Annotated[str | None, Option(metavar="LETTERS", help="Only these axes wrap, such as x or xz.")]
+
+_OPTIONS = {
+    "axes": Axes,
+    "key": Key,
+    "static": Static,
+    "forcing": Forcing,
+    "dt": Dt,
+    "length": Length,
+    "periodic": Periodic,
+    "periodic_in": PeriodicIn,
+}
+
+Command = Callable[..., None]
 
 
-def parse(
-    axes: str | None = None,
-    key: str | None = None,
-    dt: float | None = None,
-    length: str | None = None,
-    periodic: bool | None = None,
-    periodic_in: str | None = None,
-) -> ReadOptions:
+def options(*names: str) -> Callable[[Command], Command]:
+    """Give a command the data options, or those named, in place of its parameter `how: ReadOptions`."""
+    chosen = names or tuple(_OPTIONS)
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    added = [inspect.Parameter(name, keyword, default=None, annotation=_OPTIONS[name]) for name in chosen]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def reading_command(**values: Any) -> None:
+            how = parse(**{name: values.pop(name) for name in chosen})
+            command(**values, how=how)
+
+        # Importing ReadOptions would slow down --help.
+        own = inspect.signature(command, eval_str=True, locals={"ReadOptions": None}).parameters.values()
+        shown = [new for old in own for new in (added if old.name == "how" else [old.replace(kind=keyword)])]
+        vars(reading_command)["__signature__"] = inspect.Signature(shown)
+        reading_command.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
+        return reading_command
+
+    return decorate
+
+
+def parse(periodic: bool | None = None, periodic_in: str | None = None, **others: Any) -> ReadOptions:
+    """The options of a command line, where None stands for one that was left out."""
     from bench.core.errors import UsageError
     from bench.data.readers.options import ReadOptions
 
     if periodic_in and periodic is not None:
         raise UsageError("give --periodic-in or --periodic/--no-periodic, not both")
-    return ReadOptions.given(axes=axes, key=key, dt=dt, length=length, periodic=periodic_in or periodic)
+    return ReadOptions.given(periodic=periodic_in or periodic, **others)

@@ -1,12 +1,18 @@
 """bench run"""
 
-from typing import Annotated
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bench.cli import options, reading
 
+if TYPE_CHECKING:
+    from bench.data.readers.options import ReadOptions
 
+
+@reading.options()
 def run(
     suite: Annotated[str, typer.Option(metavar="NAME|FILE.toml", help="See `bench list suites`.")] = "long-horizon",
     scale: options.Scale = None,
@@ -16,12 +22,8 @@ def run(
     steps: options.Steps = None,
     assignments: options.Set = None,
     data: reading.Data = None,
-    axes: reading.Axes = None,
-    key: reading.Key = None,
-    dt: reading.Dt = None,
-    length: reading.Length = None,
-    periodic: reading.Periodic = None,
-    periodic_in: reading.PeriodicIn = None,
+    *,
+    how: ReadOptions,
     device: options.Device = "auto",
     jobs: options.Jobs = None,
     threads: options.Threads = 1,
@@ -36,7 +38,7 @@ def run(
     from bench.store.results import Results
     from bench.study.session import Resources, Session
 
-    changes, how = options.overrides(assignments, steps), reading.parse(axes, key, dt, length, periodic, periodic_in)
+    changes = options.overrides(assignments, steps)
     request = Request(suite, scale, pde or (), model or (), seeds, changes, data=str(data or ""), reading=how)
     session = Session(request, Resources(results, device, jobs, scheduler, threads), thorough=dry_run)
     for note in session.plan.notes:

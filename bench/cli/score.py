@@ -42,8 +42,8 @@ def score(
     from bench.system.devices import computing
     from bench.system.files import write_text
 
-    of_truth = reading.parse(truth_axes, truth_key, None, length, periodic, periodic_in)
-    matched = pair(prediction, truth, reading.parse(axes, key), of_truth, input_frame)
+    of_truth = reading.parse(periodic, periodic_in, axes=truth_axes, key=truth_key, length=length)
+    matched = pair(prediction, truth, reading.parse(axes=axes, key=key), of_truth, input_frame)
     if out:
         check_target(out, [*matched.prediction.files, *matched.truth.files], [".csv"])
     with computing(1):  # more threads gain little on these small blocks, and stall when the machine is busy

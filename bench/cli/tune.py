@@ -1,12 +1,18 @@
 """bench tune"""
 
-from typing import Annotated
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bench.cli import options, reading
 
+if TYPE_CHECKING:
+    from bench.data.readers.options import ReadOptions
 
+
+@reading.options()
 def tune(
     model: options.Models = None,
     pde: options.Pdes = None,
@@ -17,12 +23,8 @@ def tune(
     steps: options.Steps = None,
     assignments: options.Set = None,
     data: reading.Data = None,
-    axes: reading.Axes = None,
-    key: reading.Key = None,
-    dt: reading.Dt = None,
-    length: reading.Length = None,
-    periodic: reading.Periodic = None,
-    periodic_in: reading.PeriodicIn = None,
+    *,
+    how: ReadOptions,
     device: options.Device = "auto",
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -36,7 +38,7 @@ def tune(
     from bench.study.session import Resources
 
     rates = list(dict.fromkeys(rate or tuning.RATES))
-    changes, how = options.overrides(assignments, steps), reading.parse(axes, key, dt, length, periodic, periodic_in)
+    changes = options.overrides(assignments, steps)
     request = Request(
         scale=scale, pdes=pde or (), models=model or (), overrides=changes, data=str(data or ""), reading=how
     )

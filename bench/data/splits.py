@@ -48,7 +48,7 @@ def divide(recording: Recording, tuning: bool = False) -> tuple[dict[Split, Shar
         shares["train"], shares["test"] = _cut(recording, _whole(recording, recording.rows), share)
         rule = f"the {'first' if share > 0 else 'last'} {abs(share):.0%} of the "
         rule += f"{'frames' if len(recording.rows) == 1 else 'trajectories'} are the test set"
-    if tuning and "valid" not in shares:
+    if tuning and "valid" not in shares and (len(shares["train"].rows) > 1 or len(shares["train"].frames) >= 4):
         shares["train"], shares["valid"] = _cut(recording, shares["train"], HELD_OUT)
     return {split: shares[split] for split in ("train", "valid", "test") if split in shares}, rule
 

@@ -1,41 +1,67 @@
 """What a user says about a file that the file does not say itself."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Self
 
-from pydantic import PositiveFloat, field_validator
+from pydantic import PositiveFloat, field_validator, model_validator
 
+from bench.core.problem import AXES
 from bench.core.settings import Settings
 
 
 class ReadOptions(Settings):
-    axes: str = ""  # a letter for each axis of the array: n trajectory, t time, c channel, x and y
-    key: tuple[str, ...] = ()  # the arrays that become channels
-    dt: PositiveFloat | None = None
-    length: tuple[PositiveFloat, ...] = ()  # one for all axes, or one for each
-    periodic: bool | str | None = None  # or the axes that wrap, such as "x"
+    """How to read a user's data. Each option takes the place of what the file says.
 
-    @field_validator("key", "length", mode="before")
+    Attributes:
+        axes: a letter for each axis of the array: n trajectory, t time, c channel, x, y and z.
+        key: the arrays that become channels.
+        static, forcing: the arrays or channels that are inputs, fixed in time and changing in time.
+        dt: the time between frames.
+        length: the size of the box; one for all axes, or one for each.
+        periodic: whether the axes wrap, or the letters of those that do.
+    """
+
+    first_fields = "axes key dt length periodic"
+
+    axes: str = ""
+    key: tuple[str, ...] = ()
+    static: tuple[str, ...] = ()
+    forcing: tuple[str, ...] = ()
+    dt: PositiveFloat | None = None
+    length: tuple[PositiveFloat, ...] = ()
+    periodic: bool | str | None = None
+
+    @field_validator("key", "static", "forcing", "length", mode="before")
     @classmethod
     def _listed(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return [item.strip() for item in value.split(",")]
-        return [value] if isinstance(value, int | float) else value
+        """One value or several, and any text among them may list several with commas."""
+        listed = []
+        for item in [value] if not isinstance(value, Iterable) or isinstance(value, str) else value:
+            listed += [word.strip() for word in item.split(",")] if isinstance(item, str) else [item]
+        return listed
 
     @field_validator("axes")
     @classmethod
     def _letters(cls, value: str) -> str:
         letters = re.sub(r"[\s,()]", "", value.lower()).replace("b", "n")
-        if set(letters) - set("ntcxyz") or len(set(letters)) < len(letters) or (letters and "x" not in letters):
-            raise ValueError("give each axis its own letter of n (trajectory), t, c (channel), x and y, such as ntx")
+        space = "".join(sorted(set(letters) - set("ntc")))
+        if letters and (len(set(letters)) < len(letters) or not space or not AXES.startswith(space)):
+            raise ValueError("give each axis its own letter of n (trajectory), t, c (channel), x, y and z, such as ntx")
         return letters
 
     @field_validator("periodic")
     @classmethod
     def _wrapping(cls, value: bool | str | None) -> bool | str | None:
-        if isinstance(value, str) and value.lower() not in ("x", "y", "xy"):
-            raise ValueError("give true, false, or the axis that wraps: x or y")
-        return value.lower() if isinstance(value, str) else value
+        if isinstance(value, str) and not re.fullmatch(f"[{AXES}]+", value := value.lower().replace(",", "")):
+            raise ValueError("give true, false, or the axes that wrap, such as x or xz")
+        return value
+
+    @model_validator(mode="after")
+    def _one_role(self) -> Self:
+        if both := set(self.static) & set(self.forcing):
+            raise ValueError(f"{min(both)} cannot be both static and a forcing")
+        return self
 
     @classmethod
     def given(cls, **options: Any) -> Self:
@@ -44,8 +70,12 @@ class ReadOptions(Settings):
 
     def arguments(self) -> list[str]:
         """The options that say the same on the command line."""
-        texts = {"axes": self.axes, "key": ",".join(self.key), "dt": self.dt, "length": ",".join(map(str, self.length))}
-        words = [word for name, text in texts.items() if text for word in (f"--{name}", str(text))]
-        if isinstance(self.periodic, str):
-            return [*words, "--periodic-in", self.periodic]
-        return words if self.periodic is None else [*words, "--periodic" if self.periodic else "--no-periodic"]
+        words = []
+        for name in ReadOptions.model_fields:
+            value = getattr(self, name)
+            if isinstance(value, bool):
+                words.append("--periodic" if value else "--no-periodic")
+            elif value:
+                text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+                words += ["--periodic-in" if name == "periodic" else f"--{name}", text]
+        return words
