@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bench.api import build_model, load_model, run, score, solve
     from bench.core.errors import UsageError
+    from bench.core.metric import Metric
     from bench.core.model import Model
     from bench.core.pde import PDE
     from bench.core.settings import Settings
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PDE",
+    "Metric",
     "Model",
     "Settings",
     "UsageError",
@@ -30,6 +32,7 @@ __all__ = [
 
 _HOMES = {
     "PDE": "core.pde",
+    "Metric": "core.metric",
     "Model": "core.model",
     "Settings": "core.settings",
     "UsageError": "core.errors",

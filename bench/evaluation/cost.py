@@ -3,6 +3,7 @@
 import math
 import statistics
 import weakref
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +13,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
+from bench.core.inputs import Inputs
 from bench.core.model import Model
-from bench.core.prediction import parameters
+from bench.core.rollout import Rollout, stream
+from bench.core.trajectories import Trajectories
+from bench.evaluation.batches import rollout_start
+from bench.evaluation.isolation import on_a_copy
 from bench.system.devices import seconds_for
 
 LATENCY_STEPS = 100
@@ -68,18 +73,35 @@ def metered(work: Callable[[], object]) -> Meter:
     return meter
 
 
-@torch.no_grad()
-def step_flops(model: Model, start: Tensor) -> float:
-    """FLOPs for one more frame of a rollout that is under way: advancing and decoding."""
-    params = parameters(model, None, len(start))
-    with torch.nn.utils.parametrize.cached():
-        state = model.encode(model.scaling.normalise(start), params)
-        for _ in range(3):  # a model with a memory fills it
-            state = model.advance(state, params)
-        return metered(lambda: model.decode(model.advance(state, params))).flops
+def step_flops(model: Model, data: Trajectories) -> float:
+    """FLOPs for one more frame of one rollout that is under way; NaN if the model does not let them be counted."""
+
+    @torch.no_grad()
+    def count(model: Model) -> float:
+        start, inputs = rollout_start(model, data, range(1), model.problem.history - 1, 4)
+        with torch.nn.utils.parametrize.cached():
+            rollout = Rollout(model, inputs.masked(model.scaling.normalise(start)), inputs)
+            rollout.skip(3)  # a model with a memory fills it
+            return metered(lambda: model.decode(rollout.step())).flops
+
+    return on_a_copy(model, count, math.nan)
 
 
-def latency(model: Model, start: Tensor, steps: int = LATENCY_STEPS, repeats: int = 3) -> float:
-    """Median seconds for one rollout, warm."""
-    model.rollout(start, 2)
-    return statistics.median(seconds_for(lambda: model.rollout(start, steps), start.device) for _ in range(repeats))
+def latency(model: Model, data: Trajectories, steps: int = LATENCY_STEPS, repeats: int = 3) -> float:
+    """Median seconds for a rollout of the first trajectory, warm; NaN if the model fails."""
+
+    def measure(model: Model) -> float:
+        start, inputs = rollout_start(model, data, range(1), model.problem.history - 1, steps)
+        return rollout_seconds(model, start, inputs, steps, repeats)
+
+    return on_a_copy(model, measure, math.nan)
+
+
+def rollout_seconds(model: Model, start: Tensor, inputs: Inputs, steps: int, repeats: int = 1) -> float:
+    """Median seconds for a rollout of a batch of frames in physical units, warm."""
+
+    def roll(steps: int) -> None:
+        deque(stream(model, start, inputs, range(1, steps + 1), 128), maxlen=0)
+
+    roll(2)
+    return statistics.median(seconds_for(lambda: roll(steps), start.device) for _ in range(repeats))

@@ -1,92 +1,158 @@
 """The one evaluator: one-step errors, rollouts, spectra and a sample to look at."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bench.core.inputs import Inputs
+from bench.core.metric import Metric
 from bench.core.model import Model
 from bench.core.problem import Problem
 from bench.core.registry import pde_of
-from bench.core.rollout import fields_per_pass, stream
+from bench.core.rollout import fields_per_pass
 from bench.core.trajectories import Array, Trajectories
 from bench.evaluation import samples
+from bench.evaluation.batches import check_start, read, read_mask, rollout_start, single_steps
+from bench.evaluation.cells import Cells
+from bench.evaluation.ensemble import stream_members
 from bench.evaluation.metrics import Geometry
+from bench.evaluation.names import round_steps
+from bench.evaluation.own_metrics import own_metrics
 from bench.evaluation.scorer import Scorer, typical_size
 
 VERSION = 1  # raise it when the same predictions get other scores
 
-# Blocks of a rollout of some trajectories: (trajectories, their first frames, frames a block) -> blocks.
-Rollouts = Callable[[range, Tensor, int], Iterator[Tensor]]
+# (trajectories, frames a block) -> their rollout as (batch, member, time, channel, *grid) blocks
+Rollouts = Callable[[range, int], Iterator[Tensor]]
 
 
 @dataclass
 class Evaluation:
+    """The scores of one model on one test set.
+
+    Attributes:
+        one_step: each metric for a single step from a true frame, averaged over the training window.
+        summary: the metrics of a whole rollout.
+        curves: each metric by step, averaged over trajectories.
+        arrays: spectra, a sample to look at, and each trajectory's own error at a few steps.
+        higher_is_better: the names of those of the user's metrics that are scores, not errors.
+        metric_failures: the cause, by name, for each of the user's metrics that failed. Its values are NaN.
+    """
+
     one_step: dict[str, float] = field(default_factory=dict)
     summary: dict[str, float] = field(default_factory=dict)
     curves: dict[str, Array] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)
+    higher_is_better: tuple[str, ...] = ()
+    metric_failures: dict[str, str] = field(default_factory=dict)
 
 
-def read(data: Trajectories, rows: range, start: int, end: int, device: torch.device) -> Tensor:
-    return torch.from_numpy(np.stack([data.read(row, start, end) for row in rows])).to(device)
-
-
-def _scorer(problem: Problem, steps: int, device: torch.device) -> Scorer:
+def scorer_for(
+    problem: Problem, steps: int, device: torch.device, metrics: Sequence[Metric] = (), marks: Sequence[int] = ()
+) -> Scorer:
     conserved = pde_of(problem.equation).conserved if problem.equation else ()
     size = typical_size(problem.statistics.mean, problem.statistics.std) if problem.statistics else 0
-    return Scorer(problem.grid, Geometry(problem.spacing, problem.periodic, conserved), steps, device, size)
+    geometry = Geometry(problem.spacing, problem.periodic, conserved)
+    return Scorer(problem.grid, geometry, steps, device, size, metrics, marks)
 
 
-def evaluate(model: Model, problem: Problem, data: Trajectories, window: int) -> Evaluation:
-    """Score a model on all of `data`; `window` is the number of steps that it was trained on."""
-    like = model.scaling.increment
-    params = torch.as_tensor(data.params).to(like)
+def evaluate(
+    model: Model,
+    problem: Problem,
+    data: Trajectories,
+    window: int,
+    *,
+    start: int = 0,
+    members: int = 1,
+    metrics: Sequence[str | Metric] = (),
+    marks: Sequence[int] = (),
+) -> Evaluation:
+    """Score a model on all of `data`.
 
-    def rollouts(rows: range, start: Tensor, block: int) -> Iterator[Tensor]:
-        return stream(model, start, Inputs(params[rows.start : rows.stop]), range(1, data.frames), block)
+    Args:
+        problem: that of the test data, with the statistics of the training data.
+        window: the steps that the model was trained on, counted from `start`.
+        start: the frame that rollouts start from. The model's history ends there, so models with different
+            histories are scored on the same frames.
+        members: the size of the ensemble.
+        metrics: users' metrics, or references to them such as "my.py:name".
+        marks: further steps at which each trajectory's own error is kept.
+    """
+    check_start(model, data, start)
+    device, steps, own = model.scaling.increment.device, data.frames - 1 - start, own_metrics(metrics)
 
-    evaluation = score_rollouts(rollouts, problem, data, window, like.device)
-    scorer, group = _scorer(problem, 1, like.device), fields_per_pass(problem.grid, like.device)
+    def rollouts(rows: range, block: int) -> Iterator[Tensor]:
+        frame, inputs = rollout_start(model, data, rows, start, steps)
+        return stream_members(model, frame, inputs, range(1, steps + 1), block, members)
+
+    evaluation = score_rollouts(
+        rollouts, problem, data, window, device, start=start, members=members, metrics=own, marks=marks
+    )
+    scorer, group = scorer_for(problem, 1, device, own), max(1, fields_per_pass(problem.grid, device) // members)
+    end = start + min(window, steps)
     for row in range(data.count):
-        for first in range(0, window, group):
-            frames = read(data, range(row, row + 1), first, min(first + group, window) + 1, like.device)[0]
-            following = stream(model, frames[:-1], Inputs(params[row].expand(len(frames) - 1, -1)), [1], 1)
-            scorer.add(zip(following, [frames[1:, None]], strict=True))
+        for first in range(start, end, group):
+            frames, inputs, following = single_steps(model, data, row, first, min(first + group, end))
+            predicted = stream_members(model, frames, inputs, [1], 1, members)
+            scorer.add(zip(predicted, [following[:, None]], strict=True), read_mask(data, range(row, row + 1), device))
     evaluation.one_step = {key: float(values[0]) for key, values in scorer.curves().items()}
+    evaluation.metric_failures |= scorer.failures
     return evaluation
 
 
 def score_rollouts(
-    rollouts: Rollouts, problem: Problem, data: Trajectories, window: int, device: torch.device
+    rollouts: Rollouts,
+    problem: Problem,
+    data: Trajectories,
+    window: int,
+    device: torch.device,
+    *,
+    start: int = 0,
+    members: int = 1,
+    metrics: Sequence[Metric] = (),
+    marks: Sequence[int] = (),
 ) -> Evaluation:
-    steps, group = data.frames - 1, fields_per_pass(problem.grid, device)
-    scorer = _scorer(problem, steps, device)
+    """All of `evaluate` but the one-step errors, for rollouts that come from anywhere."""
+    steps, group = data.frames - 1 - start, max(1, fields_per_pass(problem.grid, device) // members)
+    window = min(window, steps)
+    kept = sorted({*round_steps(steps), window, *(mark for mark in marks if 0 < mark <= steps)})
+    scorer = scorer_for(problem, steps, device, metrics, kept)
     shown = samples.shown_steps(steps, problem.dims)
     sample: list[Tensor] = []
     energy: list[Tensor] = []
 
-    def blocks(rows: range) -> Iterator[tuple[Tensor, Tensor]]:
-        start, step = read(data, rows, 0, 1, device), 1
+    def keep(prediction: Tensor, truth: Tensor, mask: Tensor | None) -> None:
+        """Add a frame to the sample, from the first channel of the first trajectory."""
+        both = torch.stack([prediction[0, :, 0].mean(0), truth[0, 0]])
+        both = both if mask is None else torch.where(mask[0], both, math.nan)
+        sample.append(samples.middle_slice(both, problem.dims).clone())
+
+    def blocks(rows: range, mask: Tensor | None) -> Iterator[tuple[Tensor, Tensor]]:
+        step = 1
         if rows.start == 0:
-            sample.append(torch.stack([start[0, 0, 0]] * 2))
-        for prediction in rollouts(rows, start[:, 0], scorer.frames_per_block(len(rows))):
-            end = step + prediction.shape[1]
-            truth = read(data, rows, step, end, device)
+            first = read(data, range(1), start, start + 1, device)
+            keep(first, first[:, 0], mask)
+        for prediction in rollouts(rows, scorer.frames_per_block(len(rows) * members)):
+            end = step + prediction.shape[2]
+            truth = read(data, rows, start + step, start + end, device)
             if rows.start == 0:
                 for at in shown[(step <= shown) & (shown < end)] - step:
-                    sample.append(torch.stack([prediction[0, at, 0], truth[0, at, 0]]))
+                    keep(prediction[:, :, at], truth[:, at], mask)
             if step <= window < end:
-                both = torch.stack([prediction[:, window - step], truth[:, window - step]]).double()
-                energy[:] = [sum(energy, scorer.spectra.by_shell(scorer.spectra.power(both)).sum((1, 2)))]
+                # The members' own spectra are averaged, since their mean field is smoother than any of them.
+                fields = prediction[:, :, window - step], truth[:, None, window - step]
+                both = [scorer.spectra.of(frames, Cells(mask)).mean(1).sum((0, 1)) for frames in fields]
+                energy[:] = [sum(energy, torch.stack(both))]
             yield prediction, truth
             step = end
 
     for first in range(0, data.count, group):
-        scorer.add(blocks(range(first, min(first + group, data.count))))
+        rows = range(first, min(first + group, data.count))
+        mask = read_mask(data, rows, device)
+        scorer.add(blocks(rows, mask), mask)
     curves = scorer.curves()
     summary = {
         "frmse": float(curves["rmse"][window - 1]),
@@ -99,8 +165,11 @@ def score_rollouts(
     arrays = {
         "spectrum_prediction": spectra[0],
         "spectrum_truth": spectra[1],
+        "trajectory_rel_l2": scorer.by_trajectory(),
+        "trajectory_steps": np.array(kept),
         samples.STEPS: shown,
         samples.TRUTH: samples.coarse(true),
         samples.ERROR: samples.coarse(predicted - true),
     }
-    return Evaluation(summary=summary, curves=curves, arrays=arrays)
+    scores = tuple(metric.name for metric in metrics if metric.higher_is_better)
+    return Evaluation({}, summary, curves, arrays, scores, scorer.failures)

@@ -27,7 +27,7 @@ def errors_by_step(
             prediction, truth = read(rows, start, min(start + _BLOCKS_A_READ * block, steps))
             if not truth.isfinite().all():
                 raise UsageError(f"{name} holds NaN or infinite values")
-            yield from zip(prediction.split(block, 1), truth.split(block, 1), strict=True)
+            yield from zip(prediction[:, None].split(block, 2), truth.split(block, 1), strict=True)
 
     group = scorer.frames_per_block(steps)
     for first in range(0, count, group):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from bench.evaluation.cells import Cells
 from bench.evaluation.spectra import Spectra
-from bench.numerics.differences import gradient
 
 
 @dataclass(frozen=True)
@@ -23,35 +23,28 @@ def ratio(error: Tensor, size: Tensor) -> Tensor:
     return torch.where(error == 0, 0, error / size)
 
 
-def _mean_product(a: Tensor, b: Tensor) -> Tensor:
-    """The grid mean of a·b, for fields (batch, time, channel, *grid)."""
-    return (a * b).flatten(3).mean(3)
-
-
 class Comparison:
     """A prediction beside the truth, both (batch, time, channel, *grid), with the sums that metrics share."""
 
-    def __init__(self, prediction: Tensor, truth: Tensor, spectra: Spectra) -> None:
-        self.truth = truth.double()
-        self.error = prediction - self.truth
-        self.spectra, self.power = spectra, spectra.power(self.error)
+    def __init__(self, prediction: Tensor, truth: Tensor, spectra: Spectra, cells: Cells) -> None:
+        self.truth = cells.filled(truth.double())
+        self.error = cells.filled(prediction - self.truth)
+        self.spectra, self.cells, self.power = spectra, cells, spectra.power(self.error, cells)
         # Each of these is (batch, time, channel).
-        self.error_square, self.truth_square = (_mean_product(f, f) for f in (self.error, self.truth))
-        self.bias = self.error.flatten(3).mean(3)
+        self.error_square, self.truth_square = (cells.mean(f * f) for f in (self.error, self.truth))
+        self.bias = cells.mean(self.error)
 
     def metrics(self, geometry: Geometry) -> dict[str, Tensor]:
         """Each metric as (batch, time)."""
-        error, truth = self.error, self.truth
+        error, truth, cells = self.error, self.truth, self.cells
         mse, size = self.error_square.mean(2), self.truth_square.mean(2)
         rough_error, rough_truth = (
-            sum(_mean_product(slope, slope).mean(2) for slope in gradient(field, geometry.spacing, geometry.periodic))
-            for field in (error, truth)
+            sum(cells.mean(slope * slope).mean(2) for slope in cells.gradient(f, geometry.spacing, geometry.periodic))
+            for f in (error, truth)
         )
-        magnitude, values = error.abs().flatten(2), truth.flatten(3)
-        highest, lowest = values.amax(3), values.amin(3)
-        centred = values - values.mean(3, keepdim=True)
-        variance, varies = _mean_product(centred, centred), highest > lowest
-        covariance = (variance + _mean_product(centred, error.flatten(3))).sum(2)
+        magnitude, centred, (lowest, highest) = error.abs(), cells.centred(truth), cells.extremes(truth)
+        variance, varies = cells.mean(centred * centred), highest > lowest
+        covariance = (variance + cells.mean(centred * error)).sum(2)
         own_variance = 2 * covariance - variance.sum(2) + (self.error_square - self.bias**2).sum(2)
         correlation = covariance / (variance.sum(2) * own_variance).sqrt()
         # A channel that is flat has no spread to compare with, unless all are.
@@ -63,8 +56,8 @@ class Comparison:
             "rel_h1": ratio(mse + rough_error, size + rough_truth).sqrt(),
             "mse": mse,
             "rmse": mse.sqrt(),
-            "mae": magnitude.mean(2),
-            "max_error": magnitude.amax(2),
+            "mae": cells.mean(magnitude).mean(2),
+            "max_error": magnitude.flatten(2).amax(2),
             "nrmse": ratio(mse.sqrt(), highest.amax(2) - lowest.amin(2)),
             "vrmse": vrmse,
             **dict(zip(("spectrum_low", "spectrum_mid", "spectrum_high"), bands.unbind(2), strict=True)),

@@ -29,5 +29,17 @@ PDEBENCH = {
     "pdebench_frmse_mid": "the same in modes 4 to 11",
     "pdebench_frmse_high": "the same from mode 12 up",
 }
-METRICS = PER_FRAME | PER_ROLLOUT | PDEBENCH
+ENSEMBLE = {
+    "crps": "of an ensemble: the fair continuous ranked probability score",
+    "spread_skill": "of an ensemble: its spread / the rmse of its mean; 1 when calibrated",
+    "coverage": "of an ensemble: the share of true values inside its central 90 % interval",
+}
+METRICS = PER_FRAME | PER_ROLLOUT | PDEBENCH | ENSEMBLE
 HIGHER_IS_BETTER = {"correlation", "valid_steps"}
+CALIBRATION = {"spread_skill", "coverage"}  # best at a value in between, so neither the lowest nor the highest wins
+
+
+def round_steps(steps: int) -> list[int]:
+    """1, 2, 5, 10, 20, 50, ... and the last step."""
+    marks = (digit * 10**power for power in range(len(str(steps))) for digit in (1, 2, 5))
+    return [*(mark for mark in marks if mark < steps), steps]

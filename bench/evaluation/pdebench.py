@@ -11,11 +11,11 @@ _BANDS = {"low": slice(0, 4), "mid": slice(4, 12), "high": slice(12, None)}
 def terms(comparison: Comparison) -> Tensor:
     """What is averaged over trajectories, as (batch, time, channel, term): nRMSE, bias², then power by mode."""
     power, shape = comparison.power, comparison.spectra.grid.shape
-    if len(shape) == 2:  # it looks at one quadrant, in rings of whole radius
+    if (dims := len(shape)) > 1:  # it looks at one quadrant or octant, in rings of whole radius
         rings = min(shape) // 2
-        quadrant = power.unflatten(-1, (shape[0], -1))[..., :rings, :rings].flatten(-2)
+        quadrant = power.unflatten(-1, (*shape[:-1], -1))[(..., *[slice(rings)] * dims)].flatten(-dims)
         k = torch.arange(rings, device=power.device).double()
-        ring = torch.hypot(k[:, None], k).long().clamp(max=rings).flatten()
+        ring = torch.cartesian_prod(*[k * k] * dims).sum(1).sqrt().long().clamp(max=rings)
         power = power.new_zeros(*power.shape[:-1], rings + 1).index_add_(-1, ring, quadrant)[..., :rings]
     nrmse = ratio(comparison.error_square, comparison.truth_square).sqrt()
     return torch.cat([nrmse[..., None], comparison.bias[..., None] ** 2, power], -1)

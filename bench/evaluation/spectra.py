@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor
 
+from bench.evaluation.cells import Cells
 from bench.numerics.grid import FourierGrid
 
 
@@ -20,8 +21,16 @@ class Spectra:
         self._shell = self.radius.round().long()
         self._shells = round(math.hypot(*(points // 2 for points in shape))) + 1
 
-    def power(self, field: Tensor) -> Tensor:
-        """|amplitude|² of each bin of the half spectrum, flattened."""
+    def power(self, field: Tensor, cells: Cells | None = None) -> Tensor:
+        """|amplitude|² of each bin of the half spectrum, flattened. The field is zero in the masked cells.
+
+        Those cells take the mean of the others, so that the mean stays in mode 0. The other modes are scaled up to
+        make up for them, so that all modes add up to the mean square of the cells that hold data.
+        """
+        if cells and cells.share is not None:
+            power = self.power(cells.centred(field)) / cells.share[..., None]
+            power[..., 0] = cells.mean(field) ** 2
+            return power
         spectrum = self.grid.forward(field).flatten(-len(self.grid.shape))
         return spectrum.real.square().addcmul_(spectrum.imag, spectrum.imag).div_(math.prod(self.grid.shape) ** 2)
 
@@ -32,3 +41,7 @@ class Spectra:
     def by_shell(self, power: Tensor) -> Tensor:
         """Mean square by rounded mode number; the shells add up to the field's."""
         return power.new_zeros(*power.shape[:-1], self._shells).index_add_(-1, self._shell, power * self.copies)
+
+    def of(self, field: Tensor, cells: Cells) -> Tensor:
+        """The spectrum of fields (batch, time, channel, *grid), as (batch, time, channel, shell)."""
+        return self.by_shell(self.power(cells.filled(field.double()), cells))

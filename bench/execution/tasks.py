@@ -15,7 +15,7 @@ from bench.data.source import Source
 from bench.data.windows import Windows
 from bench.evaluation import cost
 from bench.evaluation.diagnostics import diagnose
-from bench.evaluation.evaluate import Evaluation, evaluate, read
+from bench.evaluation.evaluate import Evaluation, evaluate
 from bench.evaluation.samples import without_sample
 from bench.execution.provenance import provenance
 from bench.planning import estimate
@@ -85,7 +85,7 @@ def _score(run: Run, model: Model, seconds: float, place: Workplace) -> Outcome:
         evaluation.arrays = without_sample(evaluation.arrays)
     costs = {
         "parameters": cost.parameter_count(model),
-        "flops": cost.step_flops(model, read(data, range(1), 0, 1, device)[:, 0]),
+        "flops": cost.step_flops(model, data),
         "train_seconds": seconds,
     }
     result = _result(run).replace(
@@ -107,8 +107,7 @@ def time_alone(run: Run, scored: Outcome, key: str, place: Workplace, report: Re
     recipe, device, (result, arrays) = run.recipe, place.device, scored
     with computing(place.threads):
         model, _ = trained_model(run, place, report)
-        start = read(recipe.test.open(place.cache, device), range(1), 0, 1, device)[:, 0]
-        timings = {"latency_seconds": cost.latency(model, start)}
+        timings = {"latency_seconds": cost.latency(model, recipe.test.open(place.cache, device))}
         # Errors are compared at the end of a test rollout, so that is the solve to be repaid.
         timings["solve_seconds"] = timings["latency_seconds"] * recipe.test.steps / cost.LATENCY_STEPS
         if recipe.training:

@@ -5,6 +5,8 @@ from contextlib import suppress
 
 import torch
 
+from bench.core.inputs import Inputs
+from bench.core.prediction import parameters
 from bench.core.problem import Problem
 from bench.core.rollout import fields_per_pass
 from bench.evaluation import cost
@@ -48,4 +50,4 @@ class Forecast:
             step = estimate.time_training(model, training.replace(batch=batch)) * training.batch / batch
         group = min(group, recipe.test.count)
         start = estimate.made_up_windows(model, group, 0)[0][:, 0]
-        return step, cost.latency(model, start, steps=2, repeats=1) / (2 * group)
+        return step, cost.rollout_seconds(model, start, Inputs(parameters(model, None, group)), 2) / (2 * group)

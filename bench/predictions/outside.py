@@ -55,11 +55,11 @@ def add_to_tables(pair: Pair, name: str, case_name: str | None, folder: Path, ca
             raise UsageError(f"the results already hold a model named {name}; choose another --name")
     values = hashlib.sha256()
 
-    def rollouts(rows: range, _start: Tensor, block: int) -> Iterator[Tensor]:
+    def rollouts(rows: range, block: int) -> Iterator[Tensor]:
         for start in range(0, pair.steps, block):
             predicted = np.ascontiguousarray(pair.predicted(rows, start, min(start + block, pair.steps)))
             values.update(predicted.data)
-            yield torch.from_numpy(predicted)
+            yield torch.from_numpy(predicted)[:, None]
 
     problem = test.problem().replace(statistics=tasks.normalised_problem(train, place).statistics)
     evaluation = evaluate.score_rollouts(rollouts, problem, test.open(cache, CPU), case.window, CPU)

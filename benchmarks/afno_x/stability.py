@@ -10,7 +10,7 @@ import torch
 
 import bench
 from bench.data.simulation import Simulation
-from bench.evaluation.evaluate import read
+from bench.evaluation.batches import read
 from bench.store.results import Results
 from bench.system.cache import default_cache
 from bench.system.devices import computing

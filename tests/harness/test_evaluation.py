@@ -98,7 +98,7 @@ def test_the_flops_of_fno_are_those_of_its_products(points):
     model = bench.build_model("fno", channels=1, grid=(points,), width=width, modes=modes, layers=layers)
     ends = 2 * points * 2 * (2 * width + 2 * width**2)
     layer = 2 * points * width**2 + 2 * (2 * points * 2 * modes * width) + 8 * modes * width**2
-    assert cost.step_flops(model, torch.zeros(1, 1, points)) == ends + layers * layer
+    assert cost.step_flops(model, trajectories(np.zeros((1, 2, 1, points), np.float32))) == ends + layers * layer
     assert cost.metered(lambda: model.rollout(torch.zeros(1, 1, points), 2)).flops == 2 * (ends + layers * layer)
 
 

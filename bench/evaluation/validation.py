@@ -1,0 +1,43 @@
+"""The cheap error that learning curves are drawn from."""
+
+import torch
+
+from bench.core.model import Model
+from bench.core.rollout import fields_per_pass, stream
+from bench.core.trajectories import Trajectories
+from bench.evaluation.batches import check_start, read, read_mask, rollout_start
+from bench.evaluation.cells import Cells
+from bench.evaluation.isolation import same_noise
+from bench.evaluation.metrics import ratio, worst_if_nan
+
+
+def validation_error(model: Model, data: Trajectories, steps: int, count: int, *, start: int | None = None) -> float:
+    """Mean Rel.L2 over a rollout of `steps` steps of the first `count` trajectories; infinite if it is not finite.
+
+    Training goes on as if this had not been called: the model's mode and the random generators are put back.
+
+    Args:
+        start: the frame that rollouts start from; by default the first that the model's history allows.
+    """
+    start = model.problem.history - 1 if start is None else start
+    check_start(model, data, start)
+    device, steps, count = model.scaling.increment.device, min(steps, data.frames - 1 - start), min(count, data.count)
+    group, modes = fields_per_pass(model.problem.grid, device), {part: part.training for part in model.modules()}
+    model.eval()
+    try:
+        with same_noise(device):
+            batches = (range(first, min(first + group, count)) for first in range(0, count, group))
+            return sum(_summed_error(model, data, rows, start, steps) for rows in batches) / (count * steps)
+    finally:
+        for part, training in modes.items():
+            part.training = training
+
+
+def _summed_error(model: Model, data: Trajectories, rows: range, start: int, steps: int, block: int = 16) -> float:
+    frame, inputs = rollout_start(model, data, rows, start, steps)
+    cells, total, first = Cells(read_mask(data, rows, frame.device)), 0.0, start + 1
+    for prediction in stream(model, frame, inputs, range(1, steps + 1), block):
+        truth = read(data, rows, first, first := first + prediction.shape[1], frame.device).double()
+        error, size = (torch.linalg.vector_norm(cells.filled(f).flatten(2), dim=2) for f in (prediction - truth, truth))
+        total += float(worst_if_nan(ratio(error, size)).sum())
+    return total
