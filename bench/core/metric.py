@@ -1,6 +1,5 @@
 """A user's own measure of a prediction, scored beside the built-in ones."""
 
-import importlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from bench.core.errors import UsageError, choose, one_line, unknown
-from bench.core.plugin_files import fingerprints, run_file
+from bench.core.plugin_code import current_code
 
 GROUP = "bench.metrics"  # of entry points
 
@@ -66,11 +65,11 @@ def find_metric(reference: str) -> FoundMetric:
     if place.endswith(".py"):
         place = str(Path(place).expanduser().absolute())
     try:
-        module = run_file(place) if place.endswith(".py") else importlib.import_module(place)
+        module = (code := current_code(place)).module
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot load the metric {reference}: {one_line(error)}") from error
     if not hasattr(module, attribute):
         raise unknown(f"metric in {place}", attribute, (k for k, v in vars(module).items() if isinstance(v, Metric)))
     source = getattr(module, attribute)
     metric = source if isinstance(source, Metric) else Metric(attribute, source)
-    return FoundMetric(metric, f"{place}:{attribute}", "-".join(fingerprints(module)))
+    return FoundMetric(metric, f"{place}:{attribute}", "-".join(code.fingerprints(metric.function)))

@@ -3,25 +3,24 @@
 import importlib
 import inspect
 import pkgutil
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Generic, TypeVar
 
 from torch import nn
 
 from bench.core.adapter import adapt
-from bench.core.errors import UsageError, choose, one_line, unknown
+from bench.core.errors import UsageError, brief, choose, one_line, unknown
 from bench.core.model import Model
 from bench.core.pde import PDE
-from bench.core.plugin_files import fingerprints, run_file
+from bench.core.plugin_code import Code, current_code
+from bench.core.plugin_files import folder_digest
 from bench.core.problem import Equation
 
-T = TypeVar("T", Model, PDE)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,12 @@ class Plugin(Generic[T]):
     name: str
     reference: str  # resolves to this plug-in in any process
     version: str  # changes whenever its numbers may
+    origin: str = ""  # the place of a user's class
+
+    @property
+    def declared(self) -> str:
+        """The version without the digest of the source, so an edit leaves it as it is."""
+        return _declared(self.cls)
 
     @property
     def label(self) -> str:
@@ -40,7 +45,8 @@ class Registry(Generic[T]):
     def __init__(self, kind: str, package: str, convert: Callable[[Any], type[T] | None]) -> None:
         self.kind, self.package = kind, package
         self._convert: Callable[[Any], type[T] | None] = convert
-        self._outside: dict[tuple[object, str], Plugin[T]] = {}
+        self._outside: dict[tuple[Code, object, str], Plugin[T]] = {}
+        self._versions: dict[tuple[str, str | None], Plugin[T]] = {}
 
     @cached_property
     def built_in(self) -> dict[str, Plugin[T]]:
@@ -60,37 +66,53 @@ class Registry(Generic[T]):
     def names(self) -> list[str]:
         return list({**self.built_in, **self._installed})
 
-    def get(self, reference: str) -> Plugin[T]:
+    def get(self, reference: str, version: str | None = None) -> Plugin[T]:
+        """The plug-in as its files are now; or, given a `version`, that very code, whatever was edited since."""
+        plugin = self._versions.get((reference, version)) or self._current(reference)
+        if version not in (None, plugin.version):
+            raise UsageError(
+                f"the code of the {self.kind} {reference} is not the code that this run was planned with: "
+                "it was edited since, or differs on this machine; run again"
+            )
+        return plugin
+
+    def _current(self, reference: str) -> Plugin[T]:
         if ":" in reference:
             return self._load(reference)
         if reference.endswith(".py"):
-            raise UsageError(f"name the {self.kind}'s class too, as {reference}:Name")
+            raise UsageError(f"name the {self.kind}'s class too, as {brief(reference)}:Name")
         name = choose(self.kind, reference, self.names())
         return self.built_in.get(name) or self._load(self._installed[name], name)
 
     def _load(self, reference: str, alias: str | None = None) -> Plugin[T]:
         place, _, attribute = reference.rpartition(":")
         if place.endswith(".py"):
-            place = str(Path(place).expanduser().absolute())
-        module: ModuleType
+            place = str(Path(place).expanduser().resolve())
         try:
-            module = run_file(place) if place.endswith(".py") else importlib.import_module(place)
-        except Exception as error:
-            raise UsageError(f"cannot load the {self.kind} {reference}: {one_line(error)}") from error
-        if not hasattr(module, attribute):
-            raise unknown(f"class in {place}", attribute, dict(inspect.getmembers(module, inspect.isclass)))
-        source: Any = getattr(module, attribute)
-        if (source, reference) not in self._outside:
-            if (cls := self._convert(source)) is None:
+            code = current_code(place)
+        except (Exception, SystemExit) as error:
+            raise UsageError(f"cannot load the {self.kind} {brief(reference)}: {one_line(error)}") from error
+        if not hasattr(code.module, attribute):
+            raise unknown(f"class in {place}", attribute, dict(inspect.getmembers(code.module, inspect.isclass)))
+        source: Any = getattr(code.module, attribute)
+        origin = f"{place}:{attribute}"
+        if (code, source, alias or origin) not in self._outside:
+            cls: Any = self._convert(source)
+            if cls is None:
                 raise UsageError(f"{reference} is not a {self.kind} class; see docs/extending.md")
             if inspect.isabstract(cls):
                 raise UsageError(f"{reference} does not define {', '.join(sorted(vars(cls)['__abstractmethods__']))}")
-            cls.name = alias or vars(cls).get("name", attribute)
-            if cls.name in self.built_in and self.built_in[cls.name].cls is not cls:
-                raise UsageError(f"{reference} has the name of the built-in {self.kind} {cls.name!r}; rename it")
-            version = "-".join([_declared(cls), *fingerprints(module, sys.modules[source.__module__])])
-            self._outside[source, reference] = Plugin(cls, cls.name, alias or f"{place}:{attribute}", version)
-        return self._outside[source, reference]
+            name = alias or vars(cls).get("name", attribute)
+            if name in self.built_in and self.built_in[name].cls is not cls:
+                raise UsageError(f"{reference} has the name of the built-in {self.kind} {name!r}; rename it")
+            cls.name = name
+            version = "-".join([_declared(cls), *code.fingerprints(source)])
+            plugin = Plugin(cls, name, alias or origin, version, origin)
+            self._outside[code, source, plugin.reference] = self._versions[plugin.reference, version] = plugin
+        plugin = self._outside[code, source, alias or origin]
+        if not code.stays_as_read:
+            self._versions.pop((plugin.reference, plugin.version), None)  # so its files are checked at every use
+        return plugin
 
 
 def _declared(cls: type) -> str:
@@ -100,7 +122,9 @@ def _declared(cls: type) -> str:
 
 def _version(cls: type) -> str:
     """A class that declares no version is still being written, and every edit counts as a new one."""
-    return "-".join([_declared(cls), *([] if "version" in vars(cls) else fingerprints(sys.modules[cls.__module__]))])
+    if "version" in vars(cls):
+        return _declared(cls)
+    return f"{_declared(cls)}-{folder_digest(Path(inspect.getfile(cls)).parent)}"
 
 
 def _as_model(source: Any) -> type[Model] | None:
@@ -125,4 +149,7 @@ def equation(reference: str, values: Mapping[str, Any]) -> Equation:
 
 
 def pde_of(stored: Equation) -> PDE:
-    return PDES.get(stored.reference).cls.parse(stored.values, stored.name)
+    """The PDE, with the code that it had when it was stored. A built-in one also serves weights of earlier releases."""
+    return PDES.get(stored.reference, None if stored.reference in PDES.built_in else stored.version).cls.parse(
+        stored.values, stored.name
+    )

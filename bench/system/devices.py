@@ -1,9 +1,7 @@
 """Choosing a device, and the conditions under which every run computes."""
 
-import ctypes
 import platform
 import re
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,8 +12,7 @@ import psutil
 import torch
 
 from bench.core.errors import UsageError, choose
-
-_ONE_AT_A_TIME = threading.RLock()  # torch's random state and thread count belong to the whole process
+from bench.system import process
 
 
 def pick_device(name: str | torch.device) -> torch.device:
@@ -51,25 +48,13 @@ def seconds_for(work: Callable[[], object], device: torch.device) -> float:
     return time.perf_counter() - began
 
 
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning each step's activations to the system, only to fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 1 << 30)
-        mallopt(mmap_threshold, 1 << 28)
-
-
 @contextmanager
 def computing(threads: int = 1) -> Iterator[None]:
-    """Fixed threads, so that numbers do not depend on how runs are spread; true float32; no slow denormals."""
-    with _ONE_AT_A_TIME:
-        _keep_freed_memory()
-        before = torch.get_num_threads()
-        torch.set_num_threads(threads)
-        torch.set_flush_denormal(True)
-        try:
-            with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-                yield
-        finally:
-            torch.set_flush_denormal(False)
-            torch.set_num_threads(before)
+    """The same conditions for every run, whatever the caller or an earlier model has set; theirs return afterwards.
+
+    Threads are fixed, so that numbers do not depend on how runs are spread. Products are in true float32, and
+    denormal numbers, which are slow, count as zero.
+    """
+    with process.preserved(), torch.inference_mode(False):
+        process.standardise(threads)
+        yield

@@ -3,20 +3,21 @@
 import torch
 
 from bench.system.cache import Entry
-from bench.training import weights
+from bench.system.randomness import random_state, set_random_state
+from bench.training import state, weights
 from bench.training.step import Stepper
 
 FILE = "checkpoint"
 
 
 def save(entry: Entry, stepper: Stepper, step: int, seconds: float) -> None:
-    tensors = {f"model/{name}": tensor for name, tensor in weights.state(stepper.model).items()}
+    (model, values), (generators, draws) = state.capture(stepper.model), random_state(stepper.device)
+    tensors = {f"model/{name}": tensor for name, tensor in model.items()}
     for index, moments in stepper.optimiser.state_dict()["state"].items():
         tensors |= {f"adam/{index}/{name}": tensor for name, tensor in moments.items()}
-    tensors["random/cpu"] = torch.get_rng_state()
-    if stepper.device.type == "cuda":
-        tensors["random/cuda"] = torch.cuda.get_rng_state(stepper.device)
-    entry.store(FILE, lambda path: weights.write(path, tensors, {"step": step, "seconds": seconds}))
+    tensors |= {f"random/{name}": tensor for name, tensor in generators.items()}
+    notes = {"step": step, "seconds": seconds, "model": values, "random": draws}
+    entry.store(FILE, lambda path: weights.write(path, tensors, notes))
 
 
 def restore(entry: Entry, stepper: Stepper) -> tuple[int, float]:
@@ -32,9 +33,8 @@ def restore(entry: Entry, stepper: Stepper) -> tuple[int, float]:
         elif part == "adam":
             index, _, moment = name.partition("/")
             adam.setdefault(int(index), {})[moment] = tensor
-    stepper.model.load_state_dict(model)
+    state.restore(stepper.model, model, notes.get("model", {}))
     stepper.optimiser.load_state_dict({**stepper.optimiser.state_dict(), "state": adam})
-    torch.set_rng_state(tensors["random/cpu"])
-    if stepper.device.type == "cuda" and "random/cuda" in tensors:
-        torch.cuda.set_rng_state(tensors["random/cuda"], stepper.device)
+    generators = {key.removeprefix("random/"): tensor for key, tensor in tensors.items() if key.startswith("random/")}
+    set_random_state(generators, notes.get("random", {}), stepper.device)
     return notes["step"], notes["seconds"]

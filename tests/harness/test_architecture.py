@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 BELOW = {
     "numerics": set(),
     "accel": set(),
-    "core": {"numerics", "accel"},
+    "core": {"numerics", "accel", "system"},  # system takes only its errors from core
     "system": {"core", "accel"},
     "layers": {"core", "numerics", "accel"},
     "data": {"core", "numerics", "system"},
