@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bench.core.model import Model
     from bench.core.pde import PDE
     from bench.core.settings import Settings
+    from bench.core.simulator import Simulator
     from bench.numerics.random_fields import random_waves
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Metric",
     "Model",
     "Settings",
+    "Simulator",
     "UsageError",
     "build_model",
     "load_model",
@@ -35,6 +37,7 @@ _HOMES = {
     "Metric": "core.metric",
     "Model": "core.model",
     "Settings": "core.settings",
+    "Simulator": "core.simulator",
     "UsageError": "core.errors",
     "random_waves": "numerics.random_fields",
 }

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,9 +12,7 @@ from torch import Tensor
 from bench.core.errors import UsageError, choose
 from bench.core.model import Model
 from bench.core.problem import Parameter, Problem
-from bench.core.registry import MODELS, PDES, equation, pde_of
-from bench.core.rollout import fields_per_pass
-from bench.core.solver import Solver
+from bench.core.registry import MODELS, PDES, equation
 from bench.data.readers.options import ReadOptions
 from bench.data.simulation import Simulation
 from bench.evaluation.given import errors_by_step
@@ -23,12 +20,11 @@ from bench.execution.execute import Observer
 from bench.planning.overrides import scales
 from bench.planning.request import Request
 from bench.predictions import trained
+from bench.solvers import solving
 from bench.study.session import Resources, Session
 from bench.system.devices import pick_device
 
 T = TypeVar("T")
-# What halving the time step may change in a frame, near each precision's noise.
-_TOLERANCE = {torch.float64: 1e-7, torch.float32: 2e-5}
 
 
 def _per_axis(name: str, value: T | Sequence[T], dims: int) -> tuple[T, ...]:
@@ -45,30 +41,20 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
     return cast(list[str], listed)
 
 
-def solve(pde: str, u0: Tensor, frames: int, **values: Any) -> Tensor:
-    """u0 and the next `frames` frames, on u0's grid, precision and device.
+def solve(pde: str, u0: Tensor, frames: int, *, inputs: Mapping[str, Any] | None = None, **values: Any) -> Tensor:
+    """u0 and the next `frames` frames, as (batch, time, channel, *grid), on u0's grid, precision and device.
 
-    `values` are `dt`, `length` and the PDE's coefficients; the protocol's stand for those not given.
-    The time step is halved until that changes nothing, unless `substeps` fixes it.
+    A spectral PDE's time step is halved until that changes nothing, unless `substeps` fixes it. Any other
+    simulator takes its `substeps` as they are.
+
+    Args:
+        pde: a built-in problem, or a class as file.py:Name.
+        u0: (batch, channel, *grid).
+        inputs: the problem's input fields by name: a static field or the mask as (batch, *grid), and a forcing as
+            (batch, frames + 1, *grid). Without the batch axis, one serves all.
+        values: `dt`, `length` and the coefficients; the protocol's stand for those not given.
     """
-    u0, chosen = torch.as_tensor(u0), pde_of(equation(pde, values))
-    if u0.dim() != 2 + chosen.dims or u0.shape[1] != len(chosen.channels) or not u0.numel():
-        expected = ", ".join(["batch", str(len(chosen.channels)), *"xy"[: chosen.dims]])
-        raise UsageError(f"u0 of {chosen.name} must be shaped ({expected}), not {tuple(u0.shape)}")
-    if u0.dtype not in _TOLERANCE or not u0.isfinite().all():
-        raise UsageError(f"u0 must hold finite float32 or float64 values; it is {u0.dtype}")
-    if not isinstance(frames, Integral) or frames < 0:
-        raise UsageError(f"frames must be a whole number from 0 up, not {frames!r}")
-    if unused := values.keys() & {"points", "warm_up", "train_steps", "test_steps"}:
-        raise UsageError(f"{min(unused)} shapes a data set; solve runs from u0, on its grid")
-    solver = Solver(chosen, tuple(u0.shape[2:]), u0.dtype, u0.device)
-    tolerance = None if "substeps" in values else _TOLERANCE[u0.dtype]
-    group = fields_per_pass(u0.shape[2:], u0.device, cpu_points=65536)
-    out = u0.new_empty(len(u0), frames + 1, *u0.shape[1:])
-    with torch.no_grad():
-        for start, rows in zip(u0.split(group), out.split(group), strict=True):
-            solver.fill(rows, start, tolerance)
-    return out
+    return solving.solve(*_listed(pde), torch.as_tensor(u0), frames, inputs or {}, values)
 
 
 def build_model(

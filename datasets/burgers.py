@@ -6,7 +6,8 @@ from numpy.random import Generator
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from bench.core.pde import PDE, Points, Term
+from bench.core.pde import PDE, Term
+from bench.core.simulator import Points
 from bench.numerics.grid import FourierGrid
 from bench.numerics.random_fields import random_waves
 

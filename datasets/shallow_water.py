@@ -7,7 +7,8 @@ from numpy.random import Generator
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from bench.core.pde import PDE, Points, Term
+from bench.core.pde import PDE, Term
+from bench.core.simulator import Points
 from bench.numerics.grid import FourierGrid
 
 

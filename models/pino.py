@@ -10,23 +10,23 @@ from torch.nn.functional import mse_loss
 
 from bench.core.objectives import Batch
 from bench.core.problem import Problem
-from bench.core.solver import Solver
 from bench.layers.physics import Physics
 from bench.numerics.etdrk4 import trapezoid
 from bench.numerics.norms import norms
+from bench.solvers.spectral import SpectralSolver
 
 from .fno import FNO, FNOOptions
 
 
 @lru_cache(maxsize=64)
-def _rule(solver: Solver, intervals: int) -> list[Tensor]:
+def _rule(solver: SpectralSolver, intervals: int) -> list[Tensor]:
     h = solver.pde.dt / intervals
     (carry, early, late), scale = trapezoid(h * solver.linear), h * solver.mask.double()
     weights = carry, scale * early, scale * late
     return [weight.to(solver.grid.dtype.to_complex()) for weight in weights]
 
 
-def residual(solver: Solver, before: Tensor, after: Tensor) -> Tensor:
+def residual(solver: SpectralSolver, before: Tensor, after: Tensor) -> Tensor:
     """r = v − e^z w − h [(φ1 − φ2)(z) N(w) + φ2(z) N(v)], z = hL: the exponential trapezoidal rule, in field units.
 
     v is `after`. Where a frame is short, h is the frame and w is `before`. Where the PDE needs many steps a
@@ -61,6 +61,7 @@ class PINO(FNO):
     def __init__(self, problem: Problem, options: PINOOptions) -> None:
         super().__init__(problem, options)
         self.physics = Physics(problem, problem.grid)
+        self.physics.require_spectral()
 
     def loss(self, batch: Batch) -> Tensor:
         # The residual needs no label, so it also holds the model to the equation on its own pushed-forward states.

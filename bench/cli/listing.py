@@ -28,9 +28,9 @@ def _pdes() -> Rows:
 
     yield "name", "axes", "what it is", "defaults"
     for plugin in map(PDES.get, PDES.names()):
-        values = plugin.cls.parse({}, plugin.name).model_dump()
-        shown = [key for key in values if key not in PDE.model_fields] + ["length", "dt"]
-        defaults = ", ".join(f"{key}={values[key]:.4g}" if isinstance(values[key], float) else key for key in shown)
+        values = dict(plugin.cls.parse({}, plugin.name))
+        shown = {key: values[key] for key in [*(key for key in values if key not in PDE.model_fields), "length", "dt"]}
+        defaults = ", ".join(f"{key}={v:.4g}" if isinstance(v, float) else f"{key}={v}" for key, v in shown.items())
         yield plugin.name, str(plugin.cls.dims), _first_line(plugin.cls), defaults
 
 

@@ -1,53 +1,48 @@
-"""The contract of a PDE: u_t = L u + N(u) on a periodic box, with L diagonal in Fourier space."""
+"""The spectral case of a simulator: u_t = L u + N(u) on a periodic box, with L diagonal in Fourier space."""
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 import torch
-from numpy.random import Generator
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from bench.core.settings import Settings
+from bench.core.simulator import Points, Simulator
 from bench.numerics.grid import FourierGrid
 
-Term = Callable[[Tensor], Tensor]
-Points = Annotated[int, Field(ge=4)]
+Term = Callable[..., Tensor]
 
 
-class PDE(Settings):
-    """Fields are coefficients and numerics, and their defaults are the protocol."""
+class PDE(Simulator):
+    """A subclass defines `linear`, `nonlinear` and `initial`, in torch, and is solved by ETDRK4 in one to three axes.
 
-    name: ClassVar[str]
-    label: ClassVar[str]  # in tables; the name if not given
-    version: ClassVar[int]  # raise it when the data changes; without it, any edit invalidates cached data
-    dims: ClassVar[int] = 1
-    channels: ClassVar[tuple[str, ...]] = ("u",)
+    All else is as for a `Simulator`. Data that the solver's grid does not resolve is refused.
+    """
+
+    periodic = True
+    batched = True
+    coarsening = "sample"
     complex_field: ClassVar[bool] = False  # the two channels are one field's real and imaginary parts
-    forced: ClassVar[bool] = False  # the equation depends on position
-    conserved: ClassVar[tuple[int, ...]] = ()  # channels whose spatial mean stays constant
-    conditioning: ClassVar[tuple[str, ...]] = ()  # coefficients that conditioned models are given
 
-    first_fields = "length dt points substeps dealias warm_up train_steps test_steps"
+    first_fields = "dealias"
 
     length: PositiveFloat
-    dt: PositiveFloat  # between frames
-    points: Points = 256  # per axis of the solver's grid
-    substeps: PositiveInt = 4  # solver steps a frame
+    points: Points = 256
+    substeps: PositiveInt = 4
     dealias: bool = True  # by the 2/3 rule
-    warm_up: NonNegativeInt = 0  # frames run and discarded before a trajectory starts
-    train_steps: PositiveInt = 100
-    test_steps: PositiveInt = 100
 
     @abstractmethod
     def linear(self, grid: FourierGrid) -> Tensor:
         """The symbol of L, broadcastable to a spectrum (channel, *modes)."""
 
     def nonlinear(self, grid: FourierGrid) -> Term:
-        """N, as a function from a spectrum (batch, channel, *modes) to a new one. The solver dealiases it."""
-        return torch.zeros_like
+        """N, as a function from a spectrum (batch, channel, *modes) to a new one. The solver dealiases it.
 
-    @abstractmethod
-    def initial(self, grid: FourierGrid, rng: Generator) -> Tensor:
-        """One random initial state, (channel, *grid)."""
+        After the spectrum, the function may name any of `inputs`, and gets each as (batch, 1, *grid).
+        """
+        return lambda spectrum: torch.zeros_like(spectrum)
+
+    def _check_scheme(self) -> None:
+        if not all(self.axis_periodic()):
+            raise ValueError("a bench.PDE is periodic; for walls, subclass bench.Simulator")

@@ -15,10 +15,10 @@ from torch import nn
 from bench.core.adapter import adapt
 from bench.core.errors import UsageError, brief, choose, one_line, unknown
 from bench.core.model import Model
-from bench.core.pde import PDE
 from bench.core.plugin_code import Code, current_code
 from bench.core.plugin_files import folder_digest
 from bench.core.problem import Equation
+from bench.core.simulator import Simulator
 
 T = TypeVar("T")
 
@@ -133,8 +133,8 @@ def _as_model(source: Any) -> type[Model] | None:
     return source if issubclass(source, Model) else adapt(source)
 
 
-def _as_pde(source: Any) -> type[PDE] | None:
-    return source if inspect.isclass(source) and issubclass(source, PDE) else None
+def _as_pde(source: Any) -> type[Simulator] | None:
+    return source if inspect.isclass(source) and issubclass(source, Simulator) else None
 
 
 MODELS = Registry("model", "bench.models", _as_model)
@@ -148,7 +148,7 @@ def equation(reference: str, values: Mapping[str, Any]) -> Equation:
     return Equation(name=plugin.name, reference=plugin.reference, version=plugin.version, values=pde.model_dump())
 
 
-def pde_of(stored: Equation) -> PDE:
+def pde_of(stored: Equation) -> Simulator:
     """The PDE, with the code that it had when it was stored. A built-in one also serves weights of earlier releases."""
     return PDES.get(stored.reference, None if stored.reference in PDES.built_in else stored.version).cls.parse(
         stored.values, stored.name

@@ -1,129 +1,166 @@
-"""Trajectories generated from a PDE, and cached."""
+"""Trajectories generated from a simulator, and cached."""
 
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from bench.core.errors import UsageError
-from bench.core.pde import PDE
 from bench.core.problem import Equation, Problem
-from bench.core.registry import pde_of
+from bench.core.registry import PDES, pde_of
 from bench.core.rollout import fields_per_pass
-from bench.core.solver import Solver
+from bench.core.simulator import Simulator
 from bench.core.trajectories import Array, Split, Trajectories
 from bench.data import hdf5
 from bench.data.source import Source, describe_parameters
-from bench.numerics.grid import FourierGrid
-from bench.numerics.resample import resample
+from bench.solvers import trials
+from bench.solvers.flow import Flow
+from bench.solvers.frames import frames
+from bench.solvers.seeding import global_state, globals_kept
+from bench.solvers.solver import Solver
 
 VERSION = 1  # raise it when the same settings give other data
 FILE = "h5"
-UNRESOLVED = 1e-2  # the share of a field's norm in the solver's last tenth of modes that counts as unresolved
+BLOCK = 32  # frames that are written at a time
+WORKING_COPIES = 24  # of its state that a solver holds during a step, about
+DESCRIBED = 1 << 16  # the most trajectories whose parameters are looked at to scale them
 
 
 class Simulation(Source):
-    """Trajectory i solves equation i mod len(equations), from a start that depends on i and the split alone."""
+    """Trajectory i takes the variants of the equations in turn, and its random numbers depend on i and the split."""
 
     equations: tuple[Equation, ...]
-    points: int  # per axis, as stored
+    points: int  # on the longest axis, as stored
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return VERSION, [equation.identity for equation in self.equations], self.points
+        identity = VERSION, [equation.identity for equation in self.equations], self.points
+        # The first release gave such a PDE's models no coordinates, so its runs must not be taken for today's.
+        return (*identity, "position") if self._position_found() else identity
 
-    def _parameters(self) -> tuple[list[str], Array]:
-        pdes = [pde_of(equation) for equation in self.equations]
-        names = list(pdes[0].conditioning)
-        rows = np.array([[getattr(pde, name) for name in names] for pde in pdes], dtype=float)
-        return names, rows[np.arange(self.count) % len(pdes)]
+    def _simulators(self) -> list[Simulator]:
+        simulators = []
+        for simulator in map(pde_of, self.equations):
+            for changes in simulator.variants(self.split):
+                if untold := changes.keys() - set(simulator.conditioning):
+                    raise UsageError(f"{self.name}.variants changes {min(untold)}, which is not in its `conditioning`")
+                simulators.append(simulator.replace(**changes))
+        return simulators
+
+    def _parameters(self, count: int) -> tuple[list[str], Array]:
+        simulators = self._simulators()
+        names = list(simulators[0].conditioning)
+        rows = np.array([[getattr(simulator, name) for name in names] for simulator in simulators], dtype=float)
+        return names, rows[np.arange(count) % len(simulators)]
+
+    def _built_in(self) -> bool:
+        return self.equations[0].reference in PDES.built_in
+
+    def _position_found(self) -> bool:
+        """Whether the dynamics depend on position although the class does not say so."""
+        if self._built_in():
+            return False
+        unsaid = (each for each in self._simulators() if not each.forced and all(each.axis_periodic()))
+        return any(map(trials.depends_on_position, unsaid))
 
     def problem(self) -> Problem:
-        pde = pde_of(self.equations[0])
-        return Problem(
-            channels=len(pde.channels),
-            grid=(self.points,) * pde.dims,
-            lengths=(pde.length,) * pde.dims,
-            periodic=(True,) * pde.dims,
-            dt=pde.dt,
-            forced=pde.forced,
-            params=describe_parameters(*self._parameters()),
+        simulator = pde_of(self.equations[0])
+        problem = Problem(
+            channels=len(simulator.channels),
+            grid=simulator.grid_shape(self.points),
+            lengths=simulator.axis_lengths(),
+            periodic=simulator.axis_periodic(),
+            dt=simulator.dt,
+            forced=simulator.forced or self._position_found(),
+            params=describe_parameters(*self._parameters(min(self.count, DESCRIBED))),
             equation=self.equations[0],
         )
+        if not simulator.defines("inputs"):
+            return problem
+        inputs = trials.solver_for(simulator, trials.trial_shape(simulator)).inputs
+        return problem.replace(static=inputs.static, forcing=inputs.forcing, mask="mask" in inputs.fixed)
 
     def open(self, cache: Path, device: torch.device) -> Trajectories:
         return hdf5.read(self.entry(cache).fetch(FILE, lambda path: self.write(path, device)))[1]
 
     def write(self, path: Path, device: torch.device) -> None:
-        channels = pde_of(self.equations[0]).channels
-        hdf5.write(
-            path, self.problem(), channels, self.split, self._parameters()[1], self.steps + 1, self._pieces(device)
-        )
+        simulators, params = self._simulators(), self._parameters(self.count)[1]
+        if not self._built_in():
+            trials.check_draws(simulators[0], must_differ=self.split == "train" and len(simulators) == 1)
+        with globals_kept(), torch.no_grad():
+            pieces = self._pieces(simulators, device)
+            hdf5.write(path, self.problem(), simulators[0].channels, self.split, params, self.steps + 1, pieces)
 
-    def _pieces(self, device: torch.device) -> Iterator[tuple[slice, int, Array]]:
-        for offset, equation in enumerate(self.equations):
-            pde = pde_of(equation)
-            solver, group = _solver(pde, device)
-            mine = range(offset, self.count, len(self.equations))
-            for first in range(0, len(mine), group):
-                rows = mine[first : first + group]
-                frames = self._frames(solver, torch.stack([initial(pde, self.split, row) for row in rows]).to(device))
-                for start in range(0, self.steps + 1, 32):
-                    block = [next(frames) for _ in range(min(32, self.steps + 1 - start))]
-                    yield slice(rows.start, rows.stop, rows.step), start, torch.stack(block, 1).cpu().numpy()
+    def _pieces(self, simulators: list[Simulator], device: torch.device) -> Iterator[hdf5.Piece]:
+        for offset, simulator in enumerate(simulators[: self.count]):
+            solver, group = _solver(simulator, device)
+            waiting = range(offset, self.count, len(simulators))
+            while waiting:
+                drew = yield from self._group(solver, waiting[:group])
+                # Trajectories that drew random numbers on their way together depend on each other, and are redone.
+                waiting, group = (waiting, 1) if drew and len(waiting[:group]) > 1 else (waiting[group:], group)
 
-    def _frames(self, solver: Solver, start: Tensor) -> Iterator[Tensor]:
-        pde, state, previous = solver.pde, solver.encode(start), None
-        for _ in range(pde.warm_up):
-            state = solver.advance(state)
-        for step in range(self.steps + 1):
-            state = solver.advance(state) if step else state
-            frame = resample(solver.decode(state), (self.points,) * pde.dims, (True,) * pde.dims).float()
-            if not frame.isfinite().all():
-                raise UsageError(f"{self.name} blows up by frame {step}; try a larger {self.name}.substeps")
-            if previous is not None and (frame == previous).flatten(1).all(1).any() and step <= pde.train_steps:
-                raise UsageError(f"{self.name} does not change from frame {step - 1} to {step}; it is steady")
-            if step and (step % 10 == 0 or step == self.steps) and _unresolved(solver, state):
-                raise UsageError(
-                    f"{self.name} is not resolved at frame {step}; raise {self.name}.points and {self.name}.substeps"
-                )
-            yield (previous := frame)
+    def _group(self, solver: Solver, rows: range) -> Generator[hdf5.Piece, None, bool]:
+        """The pieces of some trajectories. Returns whether random numbers were drawn after the initial states."""
+        flow = Flow(solver, self.split, rows)
+        before = global_state(), solver.random_state()
+        coming = frames(flow, self.steps, solver.simulator.grid_shape(self.points))
+        for start in range(0, self.steps + 1, BLOCK):
+            fields, inputs = zip(*islice(coming, BLOCK), strict=True)
+            if len(rows) > 1 and before != (global_state(), solver.random_state()):
+                return True
+            fixed, forcing = inputs[0], [each.forcing for each in inputs if each.forcing is not None]
+            yield hdf5.Piece(
+                slice(rows.start, rows.stop, rows.step),
+                start,
+                torch.stack(fields, 1).cpu().numpy(),
+                None if fixed.static is None or start else fixed.static.cpu().numpy(),
+                torch.cat(forcing, 1).cpu().numpy() if forcing else None,
+                None if fixed.mask is None or start else fixed.mask[:, 0].cpu().numpy(),
+            )
+        return False
+
+    def bytes_to_make(self) -> int:
+        """About the peak memory of generating, by arithmetic alone. Hidden variables are not counted."""
+        need = 0
+        for simulator in map(pde_of, self.equations):
+            cells, stored = math.prod(simulator.grid_shape()), math.prod(simulator.grid_shape(self.points))
+            group = min(self.count, max(1, (1 << 18) // cells)) if simulator.batched else 1
+            working = 8 * WORKING_COPIES * cells + 2 * 4 * min(BLOCK, self.steps + 1) * stored
+            need = max(need, group * len(simulator.channels) * working + 16 * self.count * len(simulator.conditioning))
+        return need
 
     def seconds_to_make(self, device: torch.device) -> float:
-        seconds = 0.0
-        for equation in self.equations:
-            pde = pde_of(equation)
-            solver, group = _solver(pde, device)
-            group = min(group, self.count)
-            state = solver.encode(initial(pde, self.split, 0).to(device)[None].repeat_interleave(group, 0))
-            advance = solver.integrator(pde.substeps).advance
-            advance(state, 1).sum().item()
-            began = time.perf_counter()
-            advance(state, 3).sum().item()  # reading a value waits for a GPU
-            seconds += (time.perf_counter() - began) / (3 * group) * pde.substeps * (pde.warm_up + self.steps)
+        seconds, simulators = 0.0, self._simulators()
+        for simulator in map(pde_of, self.equations):
+            solver, group = _solver(simulator, device)
+            group, taken = min(group, math.ceil(self.count / len(simulators))), min(3, simulator.substeps)
+            with globals_kept(), torch.no_grad():
+                flow = Flow(solver, self.split, range(group))
+                flow.advance(stop=1)
+                flow.state.sum().item()
+                began = time.perf_counter()
+                flow.advance(stop=taken)
+                flow.state.sum().item()  # reading a value waits for a GPU
+            a_step = (time.perf_counter() - began) / (taken * group)
+            seconds += a_step * simulator.substeps * (simulator.warm_up + self.steps)
         return seconds * self.count / len(self.equations)
 
 
-def initial(pde: PDE, split: Split, index: int) -> Tensor:
-    """The start of one trajectory, before any warm-up. Each split has its own stream of seeds."""
-    grid = FourierGrid((pde.points,) * pde.dims, (pde.length,) * pde.dims, pde.complex_field)
-    field = torch.as_tensor(pde.initial(grid, np.random.default_rng([get_args(Split).index(split), index])))
-    if field.shape != (expected := (len(pde.channels), *grid.shape)):
-        raise UsageError(f"{pde.name}.initial returned shape {tuple(field.shape)}, not (channel, *grid) = {expected}")
-    return field.double()
+def initial(simulator: Simulator, split: Split, index: int) -> Tensor:
+    """The field (channel, *grid) that one trajectory starts from, on the solver's grid and before any warm-up."""
+    solver = trials.solver_for(simulator, simulator.grid_shape())
+    with globals_kept():
+        return solver.observed(solver.packed([solver.draw(split, index)]))[0]
 
 
-def _solver(pde: PDE, device: torch.device) -> tuple[Solver, int]:
+def _solver(simulator: Simulator, device: torch.device) -> tuple[Solver, int]:
     """A double-precision solver, and the number of trajectories that it advances at once."""
-    shape = (pde.points,) * pde.dims
-    return Solver(pde, shape, torch.float64, device), fields_per_pass(shape, device, cpu_points=65536)
-
-
-def _unresolved(solver: Solver, state: Tensor) -> bool:
-    energy = state.abs().square()
-    tail = energy * ~solver.grid.band(0.9 * min(solver.reach, 1))
-    return bool((tail.flatten(1).sum(1) > UNRESOLVED**2 * energy.flatten(1).sum(1)).any())
+    shape = simulator.grid_shape()
+    group = fields_per_pass(shape, device, cpu_points=65536) if simulator.batched else 1
+    return trials.solver_for(simulator, shape, torch.float64, device), group

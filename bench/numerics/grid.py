@@ -1,8 +1,9 @@
-"""A periodic grid and its Fourier transform."""
+"""A uniform grid, and the Fourier transform that it has where it is periodic."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,13 +14,21 @@ CPU = torch.device("cpu")
 
 @dataclass(frozen=True)
 class FourierGrid:
-    """Transforms act on the trailing axes. A real field keeps half of the last one."""
+    """Transforms act on the trailing axes. A real field keeps half of the last one.
+
+    Point i of an axis lies at i / n of its length, or with `centred` in the middle of cell i.
+    """
 
     shape: tuple[int, ...]
     lengths: tuple[float, ...]
     complex_field: bool = False
     dtype: torch.dtype = torch.float64
     device: torch.device = CPU
+    centred: bool = False
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        return tuple(length / points for length, points in zip(self.lengths, self.shape, strict=True))
 
     @property
     def axes(self) -> tuple[int, ...]:
@@ -40,7 +49,7 @@ class FourierGrid:
     def x(self) -> list[Tensor]:
         """Coordinates, one broadcastable tensor an axis."""
         return [
-            self._along(torch.arange(n, dtype=torch.float64) * length / n, axis)
+            self._along((torch.arange(n, dtype=torch.float64) + self.centred / 2) * length / n, axis)
             for axis, (n, length) in enumerate(zip(self.shape, self.lengths, strict=True))
         ]
 
@@ -80,3 +89,22 @@ class FourierGrid:
             waves = torch.exp(2j * math.pi / length * numbers[:, None] * x.double().flatten())
             field = torch.tensordot(field, waves, dims=([0], [0]))
         return field
+
+
+class NumpyGrid:
+    """The same grid for code in NumPy: its attributes and methods give and take arrays in place of tensors."""
+
+    def __init__(self, grid: FourierGrid) -> None:
+        self._grid = grid
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self._grid, name)
+        if name in ("forward", "inverse"):
+            return lambda array: value(torch.from_numpy(np.array(array))).numpy()
+        return (lambda *args: _arrays(value(*args))) if callable(value) else _arrays(value)
+
+
+def _arrays(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_arrays(part) for part in value]
+    return value.numpy().copy() if isinstance(value, Tensor) else value

@@ -20,4 +20,4 @@ def random_series(grid: FourierGrid, rng: Generator, modes: int, weight: Callabl
 def random_waves(grid: FourierGrid, rng: Generator, modes: int) -> Tensor:
     """One channel holding modes 1..`modes` with normal coefficients / m, scaled to max abs 1."""
     field = random_series(grid, rng, modes, lambda m: (m > 0) / np.maximum(m, 1)).real
-    return (field / field.abs().max())[None]
+    return (field / abs(field).max())[None]

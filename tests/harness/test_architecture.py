@@ -15,8 +15,9 @@ BELOW = {
     "accel": set(),
     "core": {"numerics", "accel", "system"},  # system takes only its errors from core
     "system": {"core", "accel"},
-    "layers": {"core", "numerics", "accel"},
-    "data": {"core", "numerics", "system"},
+    "solvers": {"core", "numerics", "system"},
+    "layers": {"core", "solvers", "numerics", "accel"},
+    "data": {"core", "solvers", "numerics", "system"},
     "training": {"core", "data", "accel", "system"},
     "evaluation": {"core", "numerics", "accel", "system"},
     "store": {"core", "system"},
@@ -26,7 +27,7 @@ BELOW = {
     "study": {"core", "system", "numerics", "data", "training", "evaluation", "store", "planning", "execution"},
     "drift": {"core", "system", "store"},
     "report": {"core", "system", "evaluation", "store"},
-    "../models": {"core", "numerics", "layers"},
+    "../models": {"core", "solvers", "numerics", "layers"},
     "../datasets": {"core", "numerics"},
 }
 

@@ -13,11 +13,11 @@ import bench
 from bench.core.inputs import Inputs
 from bench.core.objectives import Batch
 from bench.core.registry import equation, pde_of
-from bench.core.solver import Solver
 from bench.data.simulation import initial
 from bench.layers.basis import basis
 from bench.layers.spectral import to_complex, to_pairs
 from bench.numerics.resample import resample
+from bench.solvers.spectral import SpectralSolver
 
 NO_PARAMS = torch.empty(2, 0)
 
@@ -70,7 +70,9 @@ class TestPINO:
         grid = (256,) if pde.dims == 1 else (64, 64)
         frames = bench.solve(name, initial(pde, "valid", 0)[None], frame + 1, **values | (solved or {}))
         before, after = resample(frames[:, -2:], grid, (True,) * pde.dims).float().unbind(1)
-        return float(pino.residual(Solver(pde, grid, torch.float32), before, after).norm() / (after - before).norm())
+        return float(
+            pino.residual(SpectralSolver(pde, grid, torch.float32), before, after).norm() / (after - before).norm()
+        )
 
     @pytest.mark.parametrize("name", ["burgers", "allen-cahn", "ks", "ns", "swe", "cgl", "burgers-weak"])
     def test_the_residual_is_small_on_true_pairs(self, name):
@@ -85,7 +87,7 @@ class TestPINO:
         assert self.misfit(name, solved={"nu": nu}) > 20 * self.misfit(name)
 
     def test_a_state_that_the_solver_cannot_carry_spoils_nothing(self):
-        solver, before = Solver(pde_of(equation("ns", {})), (16, 16), torch.float32), torch.randn(2, 1, 16, 16)
+        solver, before = SpectralSolver(pde_of(equation("ns", {})), (16, 16), torch.float32), torch.randn(2, 1, 16, 16)
         before[0] *= 1e6
         after = torch.randn(2, 1, 16, 16, requires_grad=True)
         (slope,) = torch.autograd.grad(pino.residual(solver, before, after).square().sum(), after)
