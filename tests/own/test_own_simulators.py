@@ -193,7 +193,16 @@ def test_noise_is_on_the_training_frames_alone():
 
 
 @pytest.mark.parametrize("batched", [False, True])
-@pytest.mark.parametrize("draw", ["rng.normal()", "np.random.randn()", "random.random()", "torch.randn(()).item()", "np.random.default_rng().normal()"])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        "rng.normal()",
+        "np.random.randn()",
+        "random.random()",
+        "torch.randn(()).item()",
+        "np.random.default_rng().normal()",
+    ],
+)
 def test_a_trajectory_depends_on_its_split_and_index_alone(draw, batched):
     methods = f"def initial(self, rng): return np.full(16, {draw})\ndef step(self, u, rng): return u + {draw}"
     own = written(SMALL, f"batched = {batched}", methods)
