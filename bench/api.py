@@ -16,12 +16,12 @@ from bench.core.registry import MODELS, PDES, equation
 from bench.data.readers.options import ReadOptions
 from bench.data.simulation import Simulation
 from bench.evaluation.given import errors_by_step
-from bench.execution.execute import Observer
-from bench.planning.overrides import scales
-from bench.planning.request import Request
+from bench.experiment.overrides import scales
+from bench.experiment.plan import plan
+from bench.experiment.request import Request
+from bench.experiment.resources import Resources
 from bench.predictions import trained
 from bench.solvers import solving
-from bench.study.session import Resources, Session
 from bench.system.devices import pick_device
 
 T = TypeVar("T")
@@ -131,14 +131,17 @@ def score(
 
 
 def run(
-    suite: str | Path = "long-horizon",
+    suite: str | Path | None = None,
     *,
     scale: str | None = None,
     pdes: str | Sequence[str] = (),
     models: str | Sequence[str] = (),
     seeds: int | None = None,
+    recipe: str | None = None,
     steps: int | None = None,
     overrides: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    metrics: str | Sequence[str] = (),
     data: str | Path | None = None,
     results: str | Path = "results",
     device: str = "auto",
@@ -146,23 +149,45 @@ def run(
     scheduler: str | None = None,
     **how: Any,
 ) -> pd.DataFrame:
-    """`bench run`. Returns a row a run, with its one-step errors, or the cause in `error` if it failed.
+    """`bench run`: train and score, or fetch what is stored.
 
-    `how` takes the options that say how to read `data`, such as `axes`, `key`, `static` and `dt`: see `ReadOptions`.
+        bench.run(pdes="burgers", models=["my_model.py:Net", "fno"], recipe="modern", overrides={"Net.width": 32})
+
+    Args:
+        suite: a built-in suite or a file; by default `long-horizon`.
+        pdes, models, metrics: names, or places such as "file.py:Name".
+        recipe: "paper" or "modern"; by default the suite's, and "modern" for `data` without a suite.
+        overrides: what --set takes, as {"batch": 16, "fno.history": 4}.
+        sweep: one such key with several values, as {"train": [32, 64, 128]}.
+        data: your own trajectories. `how` takes the options that say how to read them: `axes`, `key`,
+            `static`, `forcing`, `dt`, `length` and `periodic`.
+        jobs: worker processes. With more than one, guard the script with `if __name__ == "__main__":`.
+
+    Returns:
+        A row a run, with its one-step errors and costs, or with the cause in `error` if it failed.
     """
-    changes = dict(overrides or {}) | ({} if steps is None else {"steps": steps})
-    reading = ReadOptions.given(**how)
+    given = {key: value for key, value in {"steps": steps, "recipe": recipe}.items() if value is not None}
     request = Request(
-        str(suite), scale, _listed(pdes), _listed(models), seeds, changes, data=str(data or ""), reading=reading
+        None if suite is None else str(suite),
+        scale,
+        _listed(pdes),
+        _listed(models),
+        seeds,
+        dict(overrides or {}) | given,
+        data=str(data or ""),
+        reading=ReadOptions.given(**how),
+        metrics=_listed(metrics),
+        sweep=sweep or {},
     )
-    session = Session(request, Resources(Path(results), device, None if scheduler else jobs, scheduler))
-    for note in session.plan.notes:
+    experiment = plan(request, Resources(Path(results), device, None if scheduler else jobs, scheduler))
+    for note in experiment.notes:
         print(note, file=sys.stderr)
-    session.run(Observer())
+    experiment.run()
     rows = []
-    for study in session.studies():
+    for study in experiment.studies():
+        swept = {key: study.manifest.overrides.get(key, "paper") for key in [study.manifest.sweep] if key}
         for (case, model), cell in study.cells.items():
-            place = {"suite": study.manifest.suite, "pde": case, "model": model}
+            place = {"suite": study.manifest.suite, "pde": case, "model": model} | swept
             rows += [
                 place | {"seed": s, "error": ""} | r.one_step | r.summary | r.cost for s, r in cell.results.items()
             ]

@@ -10,9 +10,10 @@ import torch
 
 import bench
 from bench.evaluation.cost import metered
-from bench.planning.estimate import made_up_windows
 from bench.system.devices import seconds_for
-from bench.training.step import Stepper, Training
+from bench.training.recipe import Recipe
+from bench.training.state import made_up_batch
+from bench.training.trainer import Trainer
 
 # grid, width, modes, batch
 PAPER = {"1d": ((256,), 64, 16, 32), "2d": ((64, 64), 20, 12, 8)}
@@ -64,11 +65,11 @@ def our_fno(size, device):
 
 
 def our_steps(model, batch, horizon, steps):
-    stepper = Stepper(model, Training(steps=1000, batch=batch, horizon=horizon))
-    windows = made_up_windows(model, batch, horizon)
-    flops = metered(lambda: model.loss(stepper.batch(500, *windows))).flops
+    trainer = Trainer(model, Recipe(steps=1000, batch=batch, horizon=horizon))
+    windows = made_up_batch(model, batch, horizon)
+    flops = metered(lambda: model.loss(trainer.scheduled(500, windows))).flops
     # The backward pass has two products for each of the forward pass's, at most.
-    return lambda: [stepper(500, *windows) for _ in range(steps)], 3 * steps * flops
+    return lambda: [trainer(500, windows) for _ in range(steps)], 3 * steps * flops
 
 
 @pytest.mark.parametrize("name", SIZES)

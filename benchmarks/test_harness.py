@@ -12,20 +12,21 @@ import torch
 import bench
 from bench.core.registry import MODELS, PDES, equation, pde_of
 from bench.data.simulation import initial
-from bench.execution import tasks
-from bench.execution.execute import Observer
-from bench.planning.estimate import time_training
-from bench.planning.request import Request
+from bench.experiment import work
+from bench.experiment.estimate import time_training
+from bench.experiment.plan import plan
+from bench.experiment.request import Request
+from bench.experiment.resources import Resources
 from bench.store.folder import Store
-from bench.study.session import Resources, Session
-from bench.training.step import Stepper, Training
+from bench.training.recipe import Recipe
+from bench.training.trainer import Trainer
 
 
 @pytest.mark.parametrize(("pde", "grid", "batch"), [("burgers", (1024,), 4), ("cgl", (96, 96), 1)])
 @pytest.mark.parametrize("name", [name for name, plugin in MODELS.built_in.items() if plugin.cls.learns])
 def test_model_10_frames(race, name, pde, grid, batch, device):
     model = bench.build_model(name, pde=pde, grid=grid, scale="quick").to(device)
-    step = time_training(model, Training(steps=10, batch=batch), repeats=2)
+    step = time_training(model, Recipe(steps=10, batch=batch), repeats=2)
     u0 = 0.1 * torch.randn(batch, model.problem.channels, *grid, device=device)
     race(partial(model.rollout, u0, 10), {}, rounds=3, note=f"training step {step * 1e3:.0f} ms")
 
@@ -46,10 +47,10 @@ def test_score(race, batch, steps, device):
 def test_share_of_the_harness(pde, tmp_path, monkeypatch, remark, device):
     """All of a quick run of the cheapest model that is not an optimiser step, a prediction or making data."""
     resources = Resources(tmp_path / "results", device.type, jobs=1, cache=tmp_path / "cache")
-    session = Session(Request(pdes=[pde], models=["fno"]), resources)
-    (run,) = session.plan.runs.values()
-    for source in (run.recipe.train, run.recipe.test):
-        tasks.prepare(source, session.place, print)
+    experiment = plan(Request(pdes=[pde], models=["fno"]), resources)
+    (run,) = experiment.runs.values()
+    for source in (run.task.train, run.task.test):
+        work.prepare(source, experiment.resources, print)
     spent, depth = [0.0], [0]
 
     def timed(function):
@@ -62,10 +63,10 @@ def test_share_of_the_harness(pde, tmp_path, monkeypatch, remark, device):
 
         return call
 
-    for owner, method in ((Stepper, "descend"), (MODELS.get("fno").cls, "advance")):
+    for owner, method in ((Trainer, "descend"), (MODELS.get("fno").cls, "advance")):
         monkeypatch.setattr(owner, method, timed(getattr(owner, method)))
     began = time.perf_counter()
-    assert not session.run(Observer())
+    assert not experiment.run()
     whole = time.perf_counter() - began
     remark(f"harness share, fno on {pde}: {1 - spent[0] / whole:.1%} of {whole:.1f} s")
 
@@ -96,12 +97,12 @@ def test_5000_stored_runs(tmp_path, remark, monkeypatch):
     store, key = Store(tmp_path / "one"), next((tmp_path / "one").glob("runs/*.json")).stem
     result, arrays = store.result(key), store.arrays(key)
     request = Request(scale="smoke", pdes=["burgers", "ks", "allen-cahn"], seeds=119)
-    session = Session(request, Resources(tmp_path / "results", cache=tmp_path / "cache"))
-    for run in session.plan.runs.values():
-        session.store.save(result.replace(key=run.key, seed=run.seed), arrays)
+    experiment = plan(request, Resources(tmp_path / "results", cache=tmp_path / "cache"))
+    for run in experiment.runs.values():
+        experiment.resources.store.save(result.replace(key=run.key, seed=run.seed), arrays)
     run = "run --scale smoke --pde burgers --pde ks --pde allen-cahn --seeds 119"
     for arguments in (f"{run} --dry-run", run, "table --out table1.tex", "report"):
-        remark(f"{len(session.plan.runs)} stored runs, bench {arguments}: {command(arguments, tmp_path):.1f} s")
+        remark(f"{len(experiment.runs)} stored runs, bench {arguments}: {command(arguments, tmp_path):.1f} s")
 
 
 def test_two_workers_against_one(tmp_path, remark):

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from bench.accel.allocator import keep_freed_memory
 from bench.cli import cache, check, data, listing, pack, predict, report, run, score, table, tune
 
 app = typer.Typer(
@@ -64,6 +65,7 @@ def invoke(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     sys.path.append("")  # so that package.module:Name finds a package in the working folder
+    keep_freed_memory()
     code = invoke(sys.argv[1:])
     if code == 130:
         print("Stopped. The same command goes on from here.", file=sys.stderr)

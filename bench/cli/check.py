@@ -73,15 +73,16 @@ def _train_afresh(
     suite: str, scale: str | None, scratch: Path, device: str, jobs: int | None, threads: int
 ) -> list[Study]:
     from bench.cli.progress import Progress
-    from bench.planning.request import Request
-    from bench.study.session import Resources, Session
+    from bench.experiment.plan import plan
+    from bench.experiment.request import Request
+    from bench.experiment.resources import Resources
 
-    session = Session(
+    experiment = plan(
         Request(suite, scale), Resources(scratch / "results", device, jobs, None, threads, scratch / "cache")
     )
-    with Progress(session) as progress:
-        session.run(progress)
-    return session.studies()
+    with Progress(experiment) as progress:
+        experiment.run(progress)
+    return experiment.studies()
 
 
 def _cells(finding: Finding) -> list[str]:

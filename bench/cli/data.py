@@ -50,8 +50,8 @@ def info(
     from bench.data import export, preview
     from bench.data.selection import open_data
     from bench.data.splits import divide
-    from bench.planning.plan import one_material
-    from bench.planning.request import Request
+    from bench.experiment.plan import one_task
+    from bench.experiment.request import Request
     from bench.system.cache import default_cache
 
     request = Request(scale=scale, data=str(path), reading=how)
@@ -62,12 +62,12 @@ def info(
         print(f"{name:<14}{text}")
     preview.draw(recording, out)  # before the checks, since it helps to see what they object to
     print(f"{'preview':<14}{out}")
-    material = one_material(request, default_cache())
+    task = one_task(request, default_cache())
     shares, rule = divide(recording)
     sizes = ", ".join(f"{split} {len(s.rows)} × {len(s.frames)} frames" for split, s in shares.items())
     print(f"{'split':<14}{sizes}; {rule}")
-    print(f"{'scale ' + (scale or 'quick'):<14}{material.notes[1]}")
-    for note in material.notes[2:]:
+    print(f"{'scale ' + (scale or 'quick'):<14}{task.notes[1]}")
+    for note in task.notes[2:]:
         print(f"{'note':<14}{note}")
 
 
@@ -80,7 +80,8 @@ def generate(
     ] = None,
     split: Annotated[str, typer.Option(metavar="train|valid|test", help="Which trajectories.")] = "test",
     scale: options.Scale = None,
-    suite: Annotated[str, typer.Option(metavar="NAME|FILE.toml", help="The suite of the case.")] = "long-horizon",
+    suite: options.Suite = None,
+    recipe: options.Recipe = None,
     assignments: options.Set = None,
     data: reading.Data = None,
     *,
@@ -92,8 +93,8 @@ def generate(
     from bench.core.errors import choose
     from bench.data.export_source import export_source
     from bench.data.source import slug
-    from bench.planning.plan import one_material
-    from bench.planning.request import Request
+    from bench.experiment.plan import one_task
+    from bench.experiment.request import Request
     from bench.system.cache import default_cache
     from bench.system.devices import computing, pick_device
 
@@ -102,14 +103,14 @@ def generate(
         suite,
         scale,
         [pde] if pde else (),
-        overrides=options.overrides(assignments, None),
+        overrides=options.overrides(assignments, None, recipe),
         scored="valid" if split == "valid" else "test",
         data=str(data or ""),
         reading=how,
     )
-    material = one_material(request, default_cache())
-    source = material.train if split == "train" else material.test
-    out, problem = out or Path(f"{slug(material.name)}-{split}.h5"), source.problem()
+    task = one_task(request, default_cache())
+    source = task.train if split == "train" else task.test
+    out, problem = out or Path(f"{slug(task.name)}-{split}.h5"), source.problem()
     with computing(1):
         export_source(source, out, default_cache(), pick_device(device))
     shape = source.count, source.steps + 1, problem.channels, *problem.grid

@@ -14,7 +14,7 @@ from bench.report.wording import counted, percent
 from bench.store.results import Cell, Results, Study, describe
 
 if TYPE_CHECKING:
-    from bench.study.session import Session
+    from bench.experiment.experiment import Experiment
 
 ERRORS = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -49,27 +49,30 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def headline(session: Session) -> str:
-    total, jobs = len(session.plan.runs), session.jobs
+def headline(experiment: Experiment) -> str:
+    total, jobs = len(experiment.runs), experiment.jobs
     pending, training = sum(len(job.runs) for job in jobs), sum(job.trains for job in jobs)
-    counts = f"{counted(total, 'run')}, {describe(session.plan.manifests[0])}"
+    counts = ", ".join([counted(total, "run"), *map(describe, experiment.manifests[:1])])
     counts += f": {total - pending} stored, {training} to train"
-    if not jobs or session.resources.scheduler:
+    if not jobs or experiment.resources.scheduler:
         return f"{counts}."
-    seconds = max(sum(job.seconds for job in jobs) / session.workers, max(job.seconds for job in jobs))
-    return f"{counts}; about {duration(seconds)} on {counted(session.workers, 'worker')} ({session.place.device})."
+    seconds = max(sum(job.seconds for job in jobs) / experiment.workers, max(job.seconds for job in jobs))
+    workers = f"{counted(experiment.workers, 'worker')} ({experiment.resources.device})"
+    return f"{counts}; about {duration(seconds)} on {workers}."
 
 
-def plan(session: Session) -> None:
+def plan(experiment: Experiment) -> None:
     def task(job_runs: bool, trains: bool) -> str:
         return "train and score" if trains else "score" if job_runs else "make"
 
-    rows = [(job.title, task(bool(job.runs), job.trains), duration(job.seconds)) for job in session.jobs if job.seconds]
+    rows = [
+        (job.title, task(bool(job.runs), job.trains), duration(job.seconds)) for job in experiment.jobs if job.seconds
+    ]
     if rows:
         table("", ("job", "to do", "time"), rows)
-    for skip in (skip for manifest in session.plan.manifests for skip in manifest.skipped):
+    for skip in (skip for manifest in experiment.manifests for skip in manifest.skipped):
         print(f"{skip.model} is skipped on {skip.case}: {skip.reason}")
-    print(headline(session))
+    print(headline(experiment))
 
 
 def _error(cell: Cell, step: int) -> str:

@@ -35,7 +35,7 @@ def _pdes() -> Rows:
 
 
 def _suites() -> Rows:
-    from bench.planning import suite
+    from bench.experiment import suite
 
     yield "name", "what it gives"
     yield from ((name, suite.load(name)[1].description) for name in suite.built_in())

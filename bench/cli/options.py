@@ -15,6 +15,10 @@ Models = Annotated[
     list[str] | None,
     Option("--model", metavar="NAME", help="Only this model, or file.py:Name or package.module:Name. Repeatable."),
 ]
+Suite = Annotated[str | None, Option(metavar="NAME|FILE.toml", help="See `bench list suites`. [default: long-horizon]")]
+Recipe = Annotated[
+    str | None, Option(metavar="paper|modern", help="How to train. [default: the suite's; modern for --data alone]")
+]
 Steps = Annotated[int | None, Option(metavar="N", min=1, help="Optimiser steps for every model.")]
 Set = Annotated[
     list[str] | None,
@@ -34,7 +38,8 @@ ManyResults = Annotated[
 ]
 
 
-def overrides(assignments: list[str] | None, steps: int | None) -> dict[str, object]:
-    from bench.planning.overrides import parse_assignments
+def overrides(assignments: list[str] | None, steps: int | None = None, recipe: str | None = None) -> dict[str, object]:
+    from bench.experiment.overrides import parse_value, split_assignment
 
-    return parse_assignments(assignments or []) | ({} if steps is None else {"steps": steps})
+    values = {key: parse_value(text) for key, text in map(split_assignment, assignments or [])}
+    return values | {key: value for key, value in {"steps": steps, "recipe": recipe}.items() if value is not None}

@@ -14,13 +14,20 @@ if TYPE_CHECKING:
 
 @reading.options()
 def run(
-    suite: Annotated[str, typer.Option(metavar="NAME|FILE.toml", help="See `bench list suites`.")] = "long-horizon",
+    suite: options.Suite = None,
     scale: options.Scale = None,
     pde: options.Pdes = None,
     model: options.Models = None,
     seeds: Annotated[int | None, typer.Option(metavar="N", help="Train each model with N seeds. [default: 1]")] = None,
+    recipe: options.Recipe = None,
     steps: options.Steps = None,
     assignments: options.Set = None,
+    sweep: Annotated[
+        str | None, typer.Option(metavar="KEY=A,B,C", help="Run once for each value of a setting, for one table.")
+    ] = None,
+    metric: Annotated[
+        list[str] | None, typer.Option(metavar="FILE.py:NAME", help="Score by your own metric too. Repeatable.")
+    ] = None,
     data: reading.Data = None,
     *,
     how: ReadOptions,
@@ -32,27 +39,42 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and its time, and do nothing.")] = False,
 ) -> None:
     """Generate data, train, roll out and store the results. Finished work is never repeated."""
-    from bench.cli import display
-    from bench.cli.progress import Progress
-    from bench.planning.request import Request
-    from bench.store.results import Results
-    from bench.study.session import Resources, Session
+    from bench.experiment.overrides import parse_list, split_assignment
+    from bench.experiment.request import Request
 
-    changes = options.overrides(assignments, steps)
-    request = Request(suite, scale, pde or (), model or (), seeds, changes, data=str(data or ""), reading=how)
-    session = Session(request, Resources(results, device, jobs, scheduler, threads), thorough=dry_run)
-    for note in session.plan.notes:
+    swept = [split_assignment(sweep, "--sweep takes KEY=A,B,C")] if sweep else []
+    request = Request(
+        suite,
+        scale,
+        pde or (),
+        model or (),
+        seeds,
+        options.overrides(assignments, steps, recipe),
+        data=str(data or ""),
+        reading=how,
+        metrics=metric or (),
+        sweep={key: parse_list(text) for key, text in swept},
+    )
+
+    from bench.cli import display  # after the request's own checks, since torch is slow to import
+    from bench.cli.progress import Progress
+    from bench.experiment.plan import plan
+    from bench.experiment.resources import Resources
+    from bench.store.results import Results
+
+    experiment = plan(request, Resources(results, device, jobs, scheduler, threads), thorough=dry_run)
+    for note in experiment.notes:
         display.note(note)
     if dry_run:
-        display.plan(session)
+        display.plan(experiment)
         return
-    with Progress(session) as progress:
-        failures = session.run(progress)
-    for study in session.studies():
+    with Progress(experiment) as progress:
+        failures = experiment.run(progress)
+    for study in experiment.studies():
         display.summary(study)
     from bench.report import overview  # matplotlib, which a dry run or a refusal should not wait for
 
-    stored, studies = Results([results]), {manifest.study for manifest in session.plan.manifests}
+    stored, studies = Results([results]), {manifest.study for manifest in experiment.manifests}
     for path in overview.write(stored, studies, results):
         display.note(f"Wrote {path}")
     following = " or ".join(overview.next_commands(stored, studies))

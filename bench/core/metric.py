@@ -48,6 +48,11 @@ class FoundMetric(NamedTuple):
     reference: str  # resolves to it in any process
     version: str  # changes whenever its code does
 
+    @property
+    def identity(self) -> str:
+        """As a run's key holds it."""
+        return f"{self.metric.name}@{self.version}"
+
 
 def installed_metrics() -> dict[str, str]:
     """The place of each metric that a package offers, by the name of its entry point."""

@@ -45,6 +45,7 @@ class Model(nn.Module):
     label: ClassVar[str]  # in tables; the name if not given
     version: ClassVar[int]  # raise it when the numbers change; without it, any edit invalidates cached runs
     role: ClassVar[Role] = "extra"  # variants run only where they are named
+    in_default_suites: ClassVar[bool] = True  # runs in the suites that list no models
     learns: ClassVar[bool] = True
     latent: ClassVar[bool] = False  # the state is a code of the field, learned or fixed
     positional: ClassVar[bool] = False  # takes coordinates even where the problem is the same everywhere
@@ -142,6 +143,9 @@ class Model(nn.Module):
     def loss(self, batch: Batch) -> Tensor:
         """The model's own objective. Take steps with `batch.rollout(self)`, which gives each its inputs."""
         return pushforward(self, batch)
+
+    def fit(self, pairs: Iterator[Batch]) -> None:
+        """Sees every training frame with the next, once and without gradient, before the first optimiser step."""
 
     def calibrate(self, batch: Batch) -> None:
         """Sees several steps' training windows, without gradient, before each stage and after the last."""

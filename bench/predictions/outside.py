@@ -16,14 +16,13 @@ from bench.core.registry import MODELS
 from bench.core.rollout import fields_per_pass
 from bench.core.settings import digest
 from bench.core.trajectories import Trajectories
-from bench.core.workplace import Workplace
 from bench.data.file_source import FileSource
 from bench.data.pairing import INPUT_FRAME, Pair
 from bench.data.simulation import Simulation
 from bench.data.source import Source
 from bench.evaluation import evaluate
 from bench.evaluation.given import errors_by_step
-from bench.execution import tasks
+from bench.experiment import work
 from bench.numerics.grid import CPU
 from bench.store.folder import Store
 from bench.store.records import CaseInfo, ModelInfo, Planned, Result
@@ -45,8 +44,7 @@ def add_to_tables(pair: Pair, name: str, case_name: str | None, folder: Path, ca
     """Store the prediction as the model `name`, on the case of the results whose test set is the truth."""
     if not name.strip() or name.lower() in MODELS.names():
         raise UsageError(f"--name {name!r} is empty or the name of a registered model; choose another")
-    place = Workplace(cache, "cpu")
-    matches = _matches(pair, case_name, Results([folder]), place)
+    matches = _matches(pair, case_name, Results([folder]), cache)
     _, case, train, test = matches[0]
     if pair.steps != test.steps:
         raise UsageError(f"tables need all {test.steps} steps of {case.name}, and the prediction has {pair.steps}")
@@ -61,13 +59,13 @@ def add_to_tables(pair: Pair, name: str, case_name: str | None, folder: Path, ca
             values.update(predicted.data)
             yield torch.from_numpy(predicted)[:, None]
 
-    problem = test.problem().replace(statistics=tasks.normalised_problem(train, place).statistics)
+    problem = test.problem().replace(statistics=work.normalised_problem(train, cache, CPU).statistics)
     evaluation = evaluate.score_rollouts(rollouts, problem, test.open(cache, CPU), case.window, CPU)
     key = digest(OUTSIDE, name, values.hexdigest(), evaluate.VERSION, train.key, test.key)
     settings = {"prediction": str(pair.prediction.path), "train": train.model_dump(mode="json")}
     result = Result(key=key, model=name, seed=0, settings=settings | {"test": test.model_dump(mode="json")})
     store = Store(folder)
-    store.save(*tasks.outcome(result, evaluation))
+    store.save(*work.outcome(result, evaluation))
     for study, shown, *_ in matches:
         row = {
             "cases": (shown,),
@@ -83,7 +81,7 @@ def _source(stored: dict[str, Any]) -> Source:
 
 
 def _matches(
-    pair: Pair, wanted: str | None, results: Results, place: Workplace
+    pair: Pair, wanted: str | None, results: Results, cache: Path
 ) -> list[tuple[Study, CaseInfo, Source, Source]]:
     """The places of one case in the studies, oldest first, with its training and test sets."""
     known = []
@@ -99,7 +97,7 @@ def _matches(
         for study, case, train, test in known
         if case.name == (wanted or case.name)
         and shape == (test.count, test.problem().channels, case.grid)
-        and _holds(pair, test.open(place.cache, CPU))
+        and _holds(pair, test.open(cache, CPU))
     ]
     if not found:
         raise UsageError(

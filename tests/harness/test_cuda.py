@@ -9,9 +9,10 @@ import bench
 from bench.core.registry import MODELS, PDES
 from bench.data.simulation import initial
 from bench.layers.scan import chunked_scan, scan_for
-from bench.planning.estimate import made_up_windows
 from bench.system.devices import computing
-from bench.training.step import Stepper, Training
+from bench.training.recipe import Recipe
+from bench.training.state import made_up_batch
+from bench.training.trainer import Trainer
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
 LEARNED = [name for name, plugin in MODELS.built_in.items() if plugin.cls.learns]
@@ -41,20 +42,21 @@ def test_training_and_rollouts_agree(name, pde, grid, graphs, monkeypatch):
     cpu = bench.build_model(name, pde=pde, grid=grid, scale="smoke")
     gpu, found = copy.deepcopy(cpu).cuda(), []
     for model in (gpu, cpu):
-        stepper, (frames, params) = Stepper(model, Training(steps=60, batch=2)), made_up_windows(model, 2, 5)
-        losses = torch.stack([stepper(step, 30 * frames, params) for step in range(60)])
-        found.append((losses, model.rollout(30 * frames[:, 0], steps=8)))
+        trainer, batch = Trainer(model, Recipe(steps=60, batch=2)), made_up_batch(model)
+        batch.frames.mul_(0.3)
+        losses = torch.stack([trainer(step, batch) for step in range(60)])
+        found.append((losses, model.rollout(batch.frames[:, 0], steps=8)))
     assert all(close(ours, theirs, 2e-2) for ours, theirs in zip(*found, strict=True))
 
 
 @pytest.mark.parametrize("name", LEARNED)
 def test_a_step_never_waits_for_the_gpu(name):
     model = bench.build_model(name, pde="ns", grid=(32, 32), scale="smoke").cuda()
-    stepper, windows = Stepper(model, Training(steps=10, batch=2)), made_up_windows(model, 2, 5)
-    losses = [stepper(step, *windows) for step in range(10)]
+    trainer, windows = Trainer(model, Recipe(steps=10, batch=2)), made_up_batch(model)
+    losses = [trainer(step, windows) for step in range(10)]
     torch.cuda.set_sync_debug_mode("error")
     try:
-        losses += [stepper(step, *windows) for step in range(10)]
+        losses += [trainer(step, windows) for step in range(10)]
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert torch.stack(losses).isfinite().all()

@@ -121,12 +121,12 @@ def test_an_epoch_is_one_window_of_consecutive_frames_from_each_trajectory(resid
     values = np.broadcast_to((100 * np.arange(6)[:, None] + np.arange(9.0))[..., None, None], (6, 9, 1, 4))
     scaling = scaling_for(values)
     batches = windows.Windows(in_memory(values), scaling, batch=3, horizon=5, seed=1)
-    frames, params = (torch.cat(parts) for parts in zip(*(batches[step] for step in range(40)), strict=True))
+    frames, params = (torch.cat([getattr(batches[step], name) for step in range(40)]) for name in ("frames", "params"))
     numbers = scaling.restore(frames)[:, :, 0, 0].round()
     assert (numbers.diff() == 1).all()
     assert torch.equal(numbers[:, :1] // 100, params)
     assert (params.view(-1, 6).sort().values == torch.arange(6)).all()
     assert set((numbers[:, 0] % 100).tolist()) == {0, 1, 2, 3}
-    later = batches[700][0]
-    assert torch.equal(windows.Windows(in_memory(values), scaling, 3, 5, seed=1)[700][0], later)
-    assert not torch.equal(windows.Windows(in_memory(values), scaling, 3, 5, seed=2)[700][0], later)
+    later = batches[700].frames
+    assert torch.equal(windows.Windows(in_memory(values), scaling, 3, 5, seed=1)[700].frames, later)
+    assert not torch.equal(windows.Windows(in_memory(values), scaling, 3, 5, seed=2)[700].frames, later)

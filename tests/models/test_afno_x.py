@@ -16,7 +16,8 @@ from bench.core.trajectories import Trajectories
 from bench.data.statistics import measure
 from bench.data.windows import Windows
 from bench.numerics.etdrk4 import trapezoid
-from bench.training.step import Stepper, Training
+from bench.training.recipe import Recipe
+from bench.training.trainer import Trainer
 
 X = torch.arange(32) * (2 * math.pi / 32)
 
@@ -29,12 +30,12 @@ def trained(frames, steps=500, wraps=True, nu=None, horizon=5):
     shape = {"channels": frames.shape[2], "grid": frames.shape[3:], "lengths": (1,), "periodic": (wraps,)}
     cls = MODELS.get("afno-x").cls
     model = cls(Problem(**shape, dt=1, params=params, statistics=measure(data)), cls.Options())
-    stepper = Stepper(model, Training(steps=steps, batch=4, lr=1e-2, horizon=horizon))
+    trainer = Trainer(model, Recipe(steps=steps, batch=4, lr=1e-2, horizon=horizon))
     windows = Windows(data, model.scaling, 4, horizon, 0)
     for step in range(steps):
-        stepper.calibrate(step, windows)
-        stepper(step, *windows[step])
-    stepper.calibrate(steps, windows)
+        trainer.calibrate(step, windows)
+        trainer(step, windows[step])
+    trainer.calibrate(steps, windows)
     return model
 
 

@@ -11,12 +11,11 @@ from torch.utils._pytree import tree_leaves
 
 import bench
 from bench.core.errors import NotApplicable
-from bench.core.inputs import Inputs
 from bench.core.objectives import Batch
 from bench.core.prediction import parameters
 from bench.core.registry import MODELS
-from bench.planning.estimate import made_up_windows
 from bench.training import weights
+from bench.training.state import made_up_batch
 
 EVERY = list(MODELS.built_in)
 LEARNED = [name for name in EVERY if MODELS.get(name).cls.learns]
@@ -37,9 +36,9 @@ def field(model, batch=3):
 
 
 def batches(model):
-    frames, params = made_up_windows(model, 2, 5)
+    batch = made_up_batch(model)
     for stage in range(len(model.stages)):
-        yield Batch(50 * frames, Inputs(params), stage, unroll=3)
+        yield Batch(0.5 * batch.frames, batch.inputs, stage, unroll=3)
 
 
 @shapes

@@ -8,9 +8,9 @@ import numpy as np
 
 from bench.data.readers.options import ReadOptions
 from bench.data.recording import open_dataset
+from bench.experiment.plan import one_task
+from bench.experiment.request import Request
 from bench.numerics.grid import CPU
-from bench.planning.plan import one_material
-from bench.planning.request import Request
 from bench.store.results import Results
 from bench.system.cache import default_cache
 
@@ -102,7 +102,7 @@ def everything(recording):
 
 def material(path, overrides=None, scored="test", **reading):
     request = Request(data=str(path), reading=ReadOptions(**reading), overrides=overrides or {}, scored=scored)
-    return one_material(request, default_cache())
+    return one_task(request, default_cache())
 
 
 def values(source):

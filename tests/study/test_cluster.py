@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bench.core.workplace import Workplace
-from bench.execution import cluster
-from bench.planning.request import Request
-from bench.study.session import Resources, Session
+from bench.experiment import cluster
+from bench.experiment.plan import plan
+from bench.experiment.request import Request
+from bench.experiment.resources import Resources
 
 # While the file `die` exists it kills its process in mid-training; unless `always`, only once.
 MORTAL = """
@@ -39,7 +39,7 @@ def test_a_scheduler_gives_the_serial_numbers_also_when_a_worker_is_killed(cli, 
     Path("mortal.py").write_text(MORTAL)
     serial = unbroken(f"{RUN} --jobs 1")
     Path("die").touch()
-    with cluster.start_local(2, Workplace(empty_cache, "cpu")) as client:
+    with cluster.start_local(2, Resources(device_name="cpu", cache=empty_cache)) as client:
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         listening = [
             link.laddr.ip for process in family for link in process.net_connections() if link.status == "LISTEN"
@@ -92,6 +92,6 @@ def test_an_unreachable_scheduler_is_one_clear_error(cli, monkeypatch):
 
 def test_data_comes_first_and_then_the_longest_runs(tmp_path):
     request = Request(scale="smoke", pdes=["burgers", "swe"], models=["persistence", "fno"])
-    jobs = Session(request, Resources(tmp_path, cache=tmp_path)).jobs
-    assert [bool(job.runs) for job in jobs] == [False] * 4 + [True] * 4
-    assert (jobs[4].title, jobs[-1].title) == ("fno on swe, seed 0", "persistence on burgers, seed 0")
+    jobs = plan(request, Resources(tmp_path, cache=tmp_path)).jobs
+    assert [bool(job.runs) for job in jobs] == [False] * 6 + [True] * 4
+    assert (jobs[6].title, jobs[-1].title) == ("fno on swe, seed 0", "persistence on burgers, seed 0")

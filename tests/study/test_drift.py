@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.execution import tasks
+from bench.experiment import work
 
 ROOT = Path(__file__).parents[2]
 ROW = "long-horizon/burgers/fno/0"
@@ -89,7 +89,7 @@ def test_the_gate_trains_afresh_whatever_the_cache_holds(cli, monkeypatch):
     cli("run --suite own.toml")
     assert cli("check --baseline base.json --suite own.toml --update").code == 0
     assert cli("check --baseline base.json").code == 0
-    monkeypatch.setattr(tasks, "train", lambda *_: 0.0)
+    monkeypatch.setattr(work, "train", lambda *_: 0.0)
     assert cli("check --baseline base.json").code == 1
 
 
@@ -102,7 +102,7 @@ FAULTS = {
         "/fno-residual/",
     ),
     "flow loss": ("models/afno/model.py", "if flow and self.options.euler", "if False", "/afno/"),
-    "learning rate": ("training/step.py", "/ self.training.steps)) / 2", "/ self.training.steps)) / 4", "/fno/"),
+    "learning rate": ("training/trainer.py", "steps - warmup))) / 2", "steps - warmup))) / 4", "/fno/"),
     "normalisation": ("evaluation/metrics.py", "highest.amax(2) - lowest.amin(2)", "size.sqrt()", "nrmse"),
 }
 

@@ -12,13 +12,16 @@ import pytest
 import torch
 
 import bench
+from bench.core.objectives import Batch
 from bench.core.registry import MODELS
 from bench.core.settings import digest
-from bench.execution import tasks
-from bench.planning.request import Request
+from bench.experiment import work
+from bench.experiment.plan import plan
+from bench.experiment.request import Request
+from bench.experiment.resources import Resources
 from bench.store.results import Results
-from bench.study.session import Resources, Session
-from bench.training.step import Stepper, Training
+from bench.training.recipe import Recipe
+from bench.training.trainer import Trainer
 
 SMALL = "run --scale smoke --jobs 1 --pde burgers --model fno --model afno --model persistence"
 
@@ -26,7 +29,7 @@ SMALL = "run --scale smoke --jobs 1 --pde burgers --model fno --model afno --mod
 @pytest.fixture
 def no_training(monkeypatch):
     def forbid():
-        monkeypatch.setattr(tasks, "train", lambda *_: pytest.fail("a model was trained"))
+        monkeypatch.setattr(work, "train", lambda *_: pytest.fail("a model was trained"))
 
     return forbid
 
@@ -93,10 +96,11 @@ def test_weights_loaded_in_a_new_process_give_the_stored_errors(cli):
     cli(SMALL)
     script = """
 import pathlib, torch, bench
-from bench.planning.request import Request
-from bench.study.session import Resources, Session
-session = Session(Request(scale="smoke", pdes=["burgers"], models=["afno"]), Resources())
-data = next(iter(session.plan.runs.values())).recipe.test.open(session.place.cache, torch.device("cpu"))
+from bench.experiment.request import Request
+from bench.experiment.plan import plan
+from bench.experiment.resources import Resources
+experiment = plan(Request(scale="smoke", pdes=["burgers"], models=["afno"]), Resources())
+data = next(iter(experiment.runs.values())).task.test.open(experiment.resources.cache, torch.device("cpu"))
 truth = torch.stack([torch.tensor(data.read(i, 0, data.frames)) for i in range(data.count)])
 prediction = bench.load_model("afno", "burgers").rollout(truth[:, 0], steps=12)
 print(bench.score(prediction, truth[:, 1:], length=2 * torch.pi)["rel_h1"].tolist())
@@ -120,18 +124,18 @@ def test_training_learns_at_the_weak_amplitude_too(tmp_path):
 
 
 def test_the_schedule_is_a_cosine_and_the_stages_split_the_steps():
-    stepper = Stepper(bench.build_model("afno", pde="burgers", scale="smoke"), Training(steps=10, batch=1, lr=0.1))
+    trainer = Trainer(bench.build_model("afno", pde="burgers", scale="smoke"), Recipe(steps=10, batch=1, lr=0.1))
     reference = torch.optim.lr_scheduler.CosineAnnealingLR(torch.optim.SGD([torch.zeros(1)], lr=0.1), 10)
     for step in range(10):
-        assert stepper.rate(step) == pytest.approx(reference.get_last_lr()[0])
+        assert trainer.rate(step) == pytest.approx(reference.get_last_lr()[0])
         reference.optimizer.step()
         reference.step()
-    assert [stepper.batch(step, None, None).stage for step in range(10)] == [0] * 3 + [1] * 7
+    assert [trainer.scheduled(step, Batch(None, None)).stage for step in range(10)] == [0] * 3 + [1] * 7
 
 
 def keys(tmp_path, **request):
     request = {"scale": "smoke", "pdes": ["burgers"], "models": ["fno"]} | request
-    return set(Session(Request(**request), Resources(tmp_path)).plan.runs)
+    return set(plan(Request(**request), Resources(tmp_path)).runs)
 
 
 def test_a_key_is_the_same_in_any_process_and_order():
@@ -154,10 +158,10 @@ def test_a_key_changes_with_every_input_and_with_nothing_else(tmp_path):
 
 
 def test_every_model_of_a_case_gets_the_same_data_and_budget(tmp_path):
-    runs = Session(Request(scale="quick", pdes=["ks"], overrides={"steps": 20}), Resources(tmp_path)).plan.runs.values()
-    learned = [run.recipe for run in runs if run.recipe.training]
+    runs = plan(Request(scale="quick", pdes=["ks"], overrides={"steps": 20}), Resources(tmp_path)).runs.values()
+    learned = [run for run in runs if run.training]
     assert len(learned) >= 14
-    assert len({(r.train.key, r.test.key, r.training.replace(lr=1)) for r in learned}) == 1
+    assert len({(r.task.train.key, r.task.test.key, r.training.replace(lr=1)) for r in learned}) == 1
 
 
 def test_a_dry_run_shows_the_plan_and_writes_nothing(cli, empty_cache):
@@ -189,7 +193,7 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(cli, empty_cache):
         ("run --set fno.width=-8", "bad value -8 for width"),
         ("run --set lr=nan", "for lr"),
         ("run --set burgers.nu=thick", "bad value 'thick' for nu"),
-        ("run --set afno.steps=99", "holds for all models"),
+        ("run --set afno.train=99", "holds for all models"),
         ("run --model wno --set wavelet=db99", "wavelet"),
         ("run --pde ks --model fno --set width=1000000", "GiB"),
         ("run --pde ks --model fno --set batch=5000000", "GiB"),
@@ -235,8 +239,8 @@ def test_the_step_budget_is_not_a_models_own_option_of_that_name(tmp_path):
     source = "import torch\nclass Own(torch.nn.Linear):\n  def __init__(self, steps=2):\n    super().__init__(32, 32)"
     (tmp_path / "own.py").write_text(source)
     request = Request(scale="smoke", pdes=["ks"], models=[f"{tmp_path}/own.py:Own"], overrides={"steps": 25})
-    (run,) = Session(request, Resources(tmp_path)).plan.runs.values()
-    assert (run.recipe.options, run.recipe.training.steps) == ({"steps": 2}, 25)
+    (run,) = plan(request, Resources(tmp_path)).runs.values()
+    assert (run.method.options, run.training.steps) == ({"steps": 2}, 25)
 
 
 def test_a_file_in_the_plug_in_folder_is_versioned_by_its_text_until_it_declares_a_version(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from bench.core.registry import MODELS
 from bench.system.cache import entries
 from bench.training import checkpoint, loop
-from bench.training.step import Stepper
+from bench.training.trainer import Trainer
 
 RUN = "run --scale smoke --jobs 1 --pde burgers"
 NOISY = """
@@ -36,7 +36,7 @@ def test_a_run_stopped_in_either_stage_resumes_to_the_same_numbers(
     model, cli, numbers, unbroken, empty_cache, monkeypatch
 ):
     Path("noisy.py").write_text(NOISY)
-    expected, taken, step, stops = unbroken(f"{RUN} --model {model}"), [], Stepper.__call__, [7, 2]
+    expected, taken, step, stops = unbroken(f"{RUN} --model {model}"), [], Trainer.__call__, [7, 2]
 
     def stopping(self, number, *windows):
         if stops and number == stops[-1]:
@@ -45,7 +45,7 @@ def test_a_run_stopped_in_either_stage_resumes_to_the_same_numbers(
         taken.append(number)
         return step(self, number, *windows)
 
-    monkeypatch.setattr(Stepper, "__call__", stopping)
+    monkeypatch.setattr(Trainer, "__call__", stopping)
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     assert [cli(RUN, "--model", model).code for _ in range(3)] == [130, 130, 0]
     assert taken == list(range(10))

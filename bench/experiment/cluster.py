@@ -12,11 +12,13 @@ import dask
 import torch
 from distributed import Client, Future, KilledWorker, Nanny, Scheduler, SpecCluster, get_worker
 
+from bench.accel.allocator import keep_freed_memory
 from bench.core.errors import UsageError, one_line
-from bench.core.workplace import Workplace
-from bench.execution.jobs import Job
-from bench.execution.tasks import Outcome, Report
-from bench.execution.workers import Finished, Listener, Workers
+from bench.experiment.jobs import Job
+from bench.experiment.resources import Resources
+from bench.experiment.work import Outcome
+from bench.experiment.workers import Finished, Observer, Workers, attempt
+from bench.training.loop import Report
 
 CONNECT_SECONDS = 5
 _LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -38,14 +40,14 @@ _LOCAL_CONFIG = {
 
 
 @contextmanager
-def start_local(count: int, place: Workplace) -> Iterator[Client]:
+def start_local(count: int, resources: Resources) -> Iterator[Client]:
     """`count` worker processes that listen on loopback only, spread over the GPUs if those are used."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = visible.split(",") if visible else [str(index) for index in range(torch.cuda.device_count())]
     quiet = {"silence_logs": logging.CRITICAL}
     workers = {}
     for index in range(count):
-        env = {"CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)]} if place.device.type == "cuda" else {}
+        env = {"CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)]} if resources.device.type == "cuda" else {}
         options = {"nthreads": 1, "memory_limit": 0, "env": env, **quiet, **_LOOPBACK}
         workers[index] = {"cls": Nanny, "options": options}
     scheduler = {"cls": Scheduler, "options": {"port": 0, **_LOOPBACK}}
@@ -71,14 +73,16 @@ def connect(address: str) -> Client:
 
 def _on_worker(work: Callable[[Report], list[Outcome]], topic: str, key: str) -> list[Outcome]:
     worker = get_worker()
-    return work(lambda share: worker.log_event(topic, [key, share]))
+    keep_freed_memory()
+    return attempt(work, lambda share, errors: worker.log_event(topic, [key, share, errors]))
 
 
 class DaskWorkers(Workers):
     def __init__(self, client: Client) -> None:
         self._client, self._topic = client, f"bench-{uuid.uuid4().hex}"
-        self._running: dict[str, tuple[Job, Listener, Future[list[Outcome]]]] = {}
-        self._events: queue.SimpleQueue[tuple[str, float | None]] = queue.SimpleQueue()  # None: the job has ended
+        self._running: dict[str, tuple[Job, Observer, Future[list[Outcome]]]] = {}
+        # A job's key, the share of it that is done or None once it has ended, and its latest errors.
+        self._events: queue.SimpleQueue[tuple[str, float | None, str]] = queue.SimpleQueue()
         client.subscribe_topic(self._topic, self._hear)
 
     def _hear(self, event: Any) -> None:
@@ -90,21 +94,21 @@ class DaskWorkers(Workers):
         except Exception as error:
             raise ConnectionError(f"lost the Dask scheduler ({one_line(error):.120}); run again to go on") from error
 
-    def start(self, job: Job, listener: Listener) -> None:
+    def start(self, job: Job, observer: Observer) -> None:
         key = f"job-{uuid.uuid4().hex}"
         future = self._client.submit(_on_worker, job.work, self._topic, key, key=key)
-        self._running[key] = job, listener, future
-        future.add_done_callback(lambda _: self._events.put((key, None)))
+        self._running[key] = job, observer, future
+        future.add_done_callback(lambda _: self._events.put((key, None, "")))
 
     def finished(self) -> list[Finished]:
         with suppress(queue.Empty):
             while self._running:
-                key, share = self._events.get(timeout=2)
+                key, share, errors = self._events.get(timeout=2)
                 if share is None:
                     return [self._collect(key)]
                 if key in self._running:
-                    job, listener, _ = self._running[key]
-                    listener(job, share)
+                    job, observer, _ = self._running[key]
+                    observer.advance(job, share, errors)
                     break  # so that workers that have joined get work
         return []
 

@@ -1,1 +1,0 @@
-"""Carrying out runs as jobs, in this process or on Dask workers."""

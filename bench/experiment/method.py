@@ -1,0 +1,95 @@
+"""A method: an architecture, its options and a recipe."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bench.core.errors import NotApplicable, UsageError, choose
+from bench.core.model import Model
+from bench.core.problem import Problem
+from bench.core.registry import MODELS, Plugin
+from bench.experiment.overrides import RECIPE_KEYS, TRAINING, bare_options, recipes, values_for
+from bench.experiment.suite import Suite, Variant
+from bench.experiment.task import Task
+from bench.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str  # of its row in the tables
+    model: str  # the registered model's own name
+    reference: str  # what the registry resolves in any process
+    version: str  # of the model's code when the run was planned
+    options: Mapping[str, Any]
+    recipe: Recipe
+    learns: bool
+
+    def build(self, problem: Problem) -> Model:
+        """The untrained model."""
+        cls = MODELS.get(self.reference, self.version).cls
+        if not self.learns:
+            return cls(problem, cls.Options.parse(self.options, self.model))
+        model = cls(problem.replace(history=self.recipe.history), cls.Options.parse(self.options, self.model))
+        model.as_increment = self.recipe.output == "increment"
+        if model.as_increment and not (self.model in MODELS.built_in and cls.predicts == "state"):
+            if cls.latent or cls.defines("decode"):
+                raise NotApplicable("its state is not the field, so its output cannot be read as an increment")
+            if cls.defines("loss") and self.recipe.objective == "native":
+                raise NotApplicable("its own loss does not know of output=increment; set an objective too")
+        return model
+
+
+def method_of(name: str, variant: Variant, task: Task, suite: Suite) -> Method:
+    """From the weakest to the strongest: the scale, the named recipe, bare keys, the model's, the variant's."""
+    plugin, dims = MODELS.get(variant.model), task.train.problem().dims
+    cls, fields = plugin.cls, plugin.cls.Options.model_fields
+    own = values_for(suite.set, plugin.name) | variant.options | values_for(suite.set, name)
+    # Under a model's name, a key is its option if it has one of that name. Only `lr` is always the recipe's.
+    changes = {key: own.pop(key) for key in RECIPE_KEYS if key in own and (key not in fields or key == "lr")}
+    changes = shared_changes(suite) | changes
+    named = choose("recipe", str(changes.pop("recipe", "paper")), recipes())
+    rate = cls.rates.get(f"{suite.scale}-{dims}d")
+    values = dict(task.budget) | ({"lr": rate} if rate else {}) | _named_recipe(named, plugin)
+    recipe = _fitted(Recipe.parse(values | changes, name), plugin, task, name)
+    options = cls.Options.parse(cls.preset(suite.scale, dims) | bare_options(suite.set, fields) | own, name)
+    return Method(
+        name, plugin.name, plugin.reference, plugin.version, options.model_dump(mode="json"), recipe, cls.learns
+    )
+
+
+def shared_changes(suite: Suite) -> dict[str, Any]:
+    """The recipe keys that are set for every model."""
+    return {key: suite.set[key] for key in RECIPE_KEYS if key in suite.set} | values_for(suite.set, TRAINING)
+
+
+def _named_recipe(name: str, plugin: Plugin[Model]) -> dict[str, Any]:
+    """The parts of a named recipe that suit a model; recipes.toml says what each is for."""
+    parts, cls = recipes()[name], plugin.cls
+    # A user's subclass may add its input, whatever the class that it builds on does.
+    whole_state = (cls.predicts if plugin.name in MODELS.built_in else vars(cls).get("predicts")) == "state"
+    known = plugin.name in MODELS.built_in or not cls.defines("loss")
+    values = dict(parts.get("all", {}))
+    if whole_state and known:
+        values |= parts.get("predicts-state", {})
+    if not cls.defines("loss") or (whole_state and known):
+        values |= parts.get("shared-objective", {})
+    return values
+
+
+def _fitted(recipe: Recipe, plugin: Plugin[Model], task: Task, name: str) -> Recipe:
+    """The recipe within what the data holds, and without changes that make no difference to this model."""
+    room = task.train.steps + 1 - recipe.history
+    if room < 1:
+        frames = task.train.steps + 1
+        raise UsageError(
+            f"history={recipe.history} leaves {name} nothing to predict: {task.name} trains on {frames} frames"
+        )
+    if recipe.select == "best" and task.valid is None and plugin.cls.learns:
+        raise UsageError(
+            f"select=best needs validation data, which {task.name} lacks; set it for all models, or add data"
+        )
+    predicts = plugin.cls.predicts if plugin.name in MODELS.built_in else vars(plugin.cls).get("predicts")
+    return recipe.replace(
+        horizon=1 if recipe.objective == "one-step" else min(recipe.horizon, room),
+        output="native" if predicts == "increment" else recipe.output,
+    )

@@ -1,1 +1,0 @@
-"""What the commands and the Python interface do, from the parts below."""
