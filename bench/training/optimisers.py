@@ -8,7 +8,7 @@ from torch import Tensor
 
 from bench.training.recipe import Recipe
 
-SOAP_BETAS = (0.95, 0.95)
+SOAP_BETAS = (0.8, 0.95)  # a short memory of the gradient did better than the usual 0.95 on validation data
 SOAP_REFRESH = 20  # steps between new eigenbases
 SOAP_LONGEST_AXIS = 256  # a weight's longer axes get no preconditioner, which would cost more than the step
 
