@@ -65,15 +65,25 @@ def build_model(
     pde: str | None = None,
     dt: float | None = None,
     length: float | Sequence[float] | None = None,
-    periodic: bool | Sequence[bool] = True,
+    periodic: bool | Sequence[bool] | None = None,
     params: Mapping[str, float] | None = None,
+    history: int = 1,
+    static: str | Sequence[str] | None = None,
+    forcing: str | Sequence[str] | None = None,
+    mask: bool | None = None,
     scale: str = "paper",
     **options: Any,
 ) -> Model:
     """An untrained model, with the sizes of `scale` unless `options` change them.
 
-    Give `channels` and `grid`, or a `pde`, whose protocol then supplies the rest. `params` names the physical
-    parameters that the model is conditioned on, with their default values.
+    Give `channels` and `grid`, or a `pde`, whose protocol then supplies all that is not given.
+
+    Args:
+        grid, length, periodic: for each of one to three axes its points, its size (1), and whether it wraps (it does).
+        params: the physical parameters that the model is conditioned on, with their default values.
+        history: how many frames it starts from.
+        static, forcing: the names of its input fields that stay fixed, and of those that change in time.
+        mask: whether some cells hold no data.
     """
     plugin, params = MODELS.get(*_listed(name)), params or {}
     known: dict[str, Any] = {"dt": 1.0}
@@ -101,7 +111,12 @@ def build_model(
             for key, value in params.items()
         }
         known["params"] = tuple((others | varying).values())
-    problem = Problem.parse(known | {"periodic": _per_axis("periodic", periodic, dims)}, "build_model")
+    if periodic is not None or pde is None:
+        known["periodic"] = _per_axis("periodic", True if periodic is None else periodic, dims)
+    for key, value in {"history": history, "static": static, "forcing": forcing, "mask": mask}.items():
+        if value is not None:
+            known[key] = (value,) if isinstance(value, str) else value
+    problem = Problem.parse(known, "build_model")
     preset = plugin.cls.preset(choose("scale", scale, scales()), dims)
     return plugin.cls(problem, plugin.cls.Options.parse(preset | options, plugin.name))
 

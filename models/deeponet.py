@@ -48,9 +48,10 @@ def _network_class() -> Any:
 
 
 def _convolutional_branch(inputs: int, grid: tuple[int, ...], filters: int, width: int, outputs: int) -> nn.Module:
-    """The branch of the authors' 2D examples."""
+    """The branch of the authors' 2D examples, which serves 3D too."""
+    conv = nn.Conv2d if len(grid) == 2 else nn.Conv3d
     features = 2 * filters * math.prod(math.ceil(points / 4) for points in grid)
-    layers = [nn.Conv2d(inputs, filters, 5, 2, 2), nn.Conv2d(filters, 2 * filters, 5, 2, 2)]
+    layers = [conv(inputs, filters, 5, 2, 2), conv(filters, 2 * filters, 5, 2, 2)]
     dense = [nn.Linear(features, width), nn.Linear(width, outputs)]
     for layer in (*layers, *dense):
         nn.init.xavier_normal_(layer.get_parameter("weight"))
@@ -62,17 +63,22 @@ class DeepONet(Model):
     name = "deeponet"
     label = "DeepONet"
     version = 1
-    rates = {"quick-1d": 1e-3, "quick-2d": 1e-3}
+    rates = {"quick-1d": 1e-3, "quick-2d": 1e-3, "quick-3d": 1e-3}
     predicts = "state"
     role = "paper"
-    presets = {"smoke": {"width": 16, "basis": 16, "filters": 4}, "quick": {"filters": 16}}
+    presets = {
+        "3d": {"filters": 16},
+        "smoke": {"width": 16, "basis": 16, "filters": 4},
+        "quick": {"filters": 16},
+        "quick-3d": {"width": 64, "basis": 64, "filters": 8},
+    }
 
     class Options(Settings):
         first_fields = "width basis filters"
 
         width: PositiveInt = 128
         basis: PositiveInt = 128  # p, the number of trunk functions
-        filters: PositiveInt = 64  # of the first convolution of the 2D branch
+        filters: PositiveInt = 64  # of the first convolution of the branch, in 2D and 3D
 
     queries: Tensor
 
@@ -82,7 +88,7 @@ class DeepONet(Model):
         self.register_buffer("queries", self.trunk_input(*(axis.flatten() for axis in axes)), persistent=False)
         width, outputs = options.width, options.basis * problem.channels
         branch: list[Any] = [self.inputs * problem.grid[0], width, width, width, outputs]
-        if problem.dims == 2:
+        if problem.dims > 1:
             # deepxde reads the last entry as the width of the output.
             branch = [None, _convolutional_branch(self.inputs, problem.grid, options.filters, width, outputs), outputs]
         trunk = [self.queries.shape[1], *[width] * (1 + problem.dims), options.basis]

@@ -37,14 +37,16 @@ class FNO(Model):
     name = "fno"
     label = "FNO"
     version = 1
-    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3, "quick-3d": 3e-3}
     predicts: ClassVar[Output | None] = "state"
     role: ClassVar[Role] = "paper"
     presets = {
         "2d": {"width": 20, "modes": 12},
+        "3d": {"width": 20, "modes": 8},
         "smoke": {"width": 8, "modes": 4, "layers": 2},
         "quick": {"width": 32},
         "quick-2d": {"width": 16},
+        "quick-3d": {"width": 12, "modes": 6},
     }
     Options = FNOOptions
 

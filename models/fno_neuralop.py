@@ -20,14 +20,14 @@ class StockFNO(Model):
     name = "fno-neuralop"
     label = "FNO (neuraloperator)"
     version = 1
-    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3, "quick-3d": 3e-3}
     predicts = "state"
     presets = FNO.presets
     Options = FNOOptions
 
     def __init__(self, problem: Problem, options: FNOOptions) -> None:
         if any(points % 2 for points in problem.grid[:-1]):
-            raise NotApplicable("neuraloperator 2.0 misplaces modes on a 2D grid whose first axis is odd")
+            raise NotApplicable("neuraloperator 2.0 misplaces modes where any axis but the last is odd")
         from neuralop.models import FNO as Network
 
         super().__init__(problem, options)

@@ -10,7 +10,7 @@ class ResidualFNO(FNO):
     name = "fno-residual"
     label = "FNO-residual"
     version = 1
-    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3, "quick-3d": 3e-3}
     predicts = "increment"
     role = "control"
 

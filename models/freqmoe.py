@@ -1,5 +1,6 @@
 """FreqMoE: an FNO on the lowest modes, then gated low-rank experts for the higher bands."""
 
+import math
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -37,7 +38,7 @@ class Routing:
 
 
 def _tiled_modes(tiles: list[int], band: int) -> Numbers:
-    """Mode numbers tile by tile. The second axis has a positive and a negative corner, each from its lowest tile."""
+    """Mode numbers tile by tile. Later axes have a positive and a negative corner, each from its lowest tile."""
     positive = [tuple(range(count * band)) for count in tiles]
     return positive[0], *((*axis, *(k % band - (k // band + 1) * band for k in axis)) for axis in positive[1:])
 
@@ -52,8 +53,8 @@ class Experts(SpectralLayer):
             raise NotApplicable("it needs a grid and `modes` that hold at least two bands")
         super().__init__(_tiled_modes(self.tiles, band), problem.periodic)
         self.lowest = _tiled_modes([1] * problem.dims, band)
-        self.band, corners, width, rank = band, problem.dims, options.width, options.rank
-        places, experts = band**problem.dims, self.tiles[0] * self.tiles[-1] ** (problem.dims - 1) - 1
+        self.band, corners, width, rank = band, 2 ** (problem.dims - 1), options.width, options.rank
+        places, experts = band**problem.dims, math.prod(self.tiles) - 1
         self.active = max(1, round(options.active * experts))
         self.dense = complex_parameter(corners, places, width, width, spread=width**-0.5)
         self.down = complex_parameter(corners, experts, width, rank, spread=0.02)
@@ -65,10 +66,13 @@ class Experts(SpectralLayer):
         return self.numbers if context else self.lowest
 
     def mix(self, coefficients: Tensor, *context: Any) -> Tensor:
-        tiles, corners = self.tiles if context else [1, 1], len(self.dense)
-        shape = (tiles[0], self.band, corners, *((tiles[1], self.band) if corners == 2 else (1, 1)))
-        split = to_complex(coefficients).unflatten(0, shape).permute(2, 0, 3, 1, 4, 5, 6)
-        x = split.flatten(3, 4).flatten(1, 2)  # (corner, tile, place, batch, channel)
+        tiles = self.tiles if context else [1] * len(self.tiles)
+        # The modes of each axis run over its corners, their tiles, and the places in a tile.
+        shape = [size for axis, count in enumerate(tiles) for size in (2 if axis else 1, count, self.band)]
+        order = tuple(index for kind in range(3) for index in range(kind, len(shape), 3))
+        split = to_complex(coefficients).unflatten(0, shape).movedim(order, tuple(range(len(shape))))
+        # x is (corner, tile, place, batch, channel).
+        x = split.reshape(len(self.dense), math.prod(tiles), -1, *split.shape[-2:])
         y = torch.einsum("ctpbi,cpio->ctpbo", x, view_as_complex(self.dense))
         if context:
             higher = x[:, 1:]
@@ -76,7 +80,7 @@ class Experts(SpectralLayer):
             gates = self._gates(higher)
             context[0].gates.append(gates)
             y = torch.cat([y[:, :1], gates[:, :, None, :, None] * (y[:, 1:] + 0.1 * low_rank)], 1)
-        return to_pairs(y.reshape(split.shape).permute(1, 3, 0, 2, 4, 5, 6).flatten(0, 4))
+        return to_pairs(y.reshape(split.shape).movedim(tuple(range(len(shape))), order).flatten(0, -3))
 
     def _gates(self, tiles: Tensor) -> Tensor:
         """(corner, expert, batch). Training uses every expert; a prediction uses each sample's highest."""
@@ -92,13 +96,15 @@ class FreqMoE(Model):
     name = "freqmoe"
     label = "FreqMoE"
     version = 1
-    rates = {"quick-1d": 1e-2, "quick-2d": 1e-2}
+    rates = {"quick-1d": 1e-2, "quick-2d": 1e-2, "quick-3d": 1e-2}
     predicts = "state"
     role = "paper"
     presets = {
+        "3d": {"width": 20, "modes": 8, "band": 2},
         "smoke": {"width": 8, "layers": 2, "modes": 4, "band": 2},
         "quick": {"width": 32},
         "quick-2d": {"width": 16, "modes": 12},
+        "quick-3d": {"width": 12, "modes": 6},
     }
     Options = FreqMoEOptions
 

@@ -1,12 +1,13 @@
 """LiteFNO: an FNO with CP-factorised weights, then made spatio-temporal. Rebuilt from descriptions."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn, view_as_complex
 
+from bench.core.inputs import Inputs
 from bench.core.model import Model
 from bench.core.objectives import Batch, pushforward
 from bench.core.problem import Problem
@@ -28,8 +29,8 @@ class FactorisedConv(SpectralLayer):
         self.temporal = nn.Parameter(torch.stack([torch.ones(frames, rank), torch.zeros(frames, rank)], -1))
 
     def spatial(self) -> Tensor:
-        first, *rest = map(view_as_complex, self.axes)
-        return (first[:, None] * rest[0]).flatten(0, 1) if rest else first
+        """U, as (mode, rank)."""
+        return reduce(lambda first, other: (first[:, None] * other).flatten(0, 1), map(view_as_complex, self.axes))
 
     def mix(self, coefficients: Tensor, *context: Any) -> Tensor:
         """The context is the number of frames that each sample has in the batch."""
@@ -50,20 +51,27 @@ class LiteFNOOptions(FNOOptions):
     spatial_share: float = Field(5 / 6, gt=0, lt=1)  # of the steps, for the first stage
 
 
+def _masked(frames: Tensor, inputs: Inputs) -> Tensor:
+    """A rollout cannot mask a state of several frames, and what is predicted for empty cells must not feed back."""
+    return frames if inputs.mask is None else torch.where(inputs.mask[:, None], frames, 0)
+
+
 class LiteFNO(Model):
     """The state is the latest frames, (batch, time, channel, *grid). The spatial model makes the first few."""
 
     name = "litefno"
     label = "LiteFNO"
     version = 1
-    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3, "quick-3d": 3e-3}
     predicts = "state"
     role = "paper"
     presets = {
         "2d": {"modes": 12},
+        "3d": {"width": 32, "modes": 8},
         "smoke": {"width": 8, "modes": 4, "layers": 2, "rank": 4, "spatial_share": 0.5},
         "quick": {"width": 32, "layers": 4},
         "quick-2d": {"width": 16},
+        "quick-3d": {"width": 12, "modes": 6},
     }
     Options = LiteFNOOptions
 
@@ -90,10 +98,13 @@ class LiteFNO(Model):
         following = self.network(inputs, frames).unflatten(0, (-1, frames))[:, -1]
         return torch.cat([state[:, 1:], self.next_frame(state[:, -1], following)[:, None]], 1)
 
+    def step(self, state: Tensor, inputs: Inputs) -> Tensor:
+        return _masked(self.advance(state, inputs.params), inputs)
+
     def decode(self, state: Tensor) -> Tensor:
         return state[:, -1]
 
     def loss(self, batch: Batch) -> Tensor:
         if batch.stage == 0:
-            return pushforward(self, batch, lambda state, inputs: self.spatial(state[:, -1], inputs.params))
+            return pushforward(self, batch, lambda state, now: _masked(self.spatial(state[:, -1], now.params), now))
         return super().loss(batch)

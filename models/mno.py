@@ -54,14 +54,16 @@ class MNO(Model):
     name = "mno"
     label = "MNO"
     version = 1
-    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3, "quick-3d": 3e-3}
     predicts = "state"
     role = "paper"
     positional = True
     presets = {
+        "3d": {"width": 32, "modes": 8},
         "smoke": {"width": 4, "layers": 1, "heads": 2, "state": 4, "head_width": 8, "modes": 4},
         "quick": {"width": 16, "layers": 2, "heads": 4, "state": 8},
         "quick-2d": {"width": 8, "layers": 1, "head_width": 16},
+        "quick-3d": {"width": 8, "layers": 1, "head_width": 12, "modes": 6},
     }
 
     class Options(Settings):

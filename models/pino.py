@@ -8,6 +8,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
+from bench.core.errors import NotApplicable
 from bench.core.objectives import Batch
 from bench.core.problem import Problem
 from bench.layers.physics import Physics
@@ -55,10 +56,14 @@ class PINO(FNO):
     name = "pino"
     label = "PINO"
     version = 1
-    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
+    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2, "quick-3d": 1e-2}
     Options = PINOOptions
 
     def __init__(self, problem: Problem, options: PINOOptions) -> None:
+        if problem.forcing:
+            raise NotApplicable("its residual is that of the equation alone, and has no term for a given forcing")
+        if problem.mask:
+            raise NotApplicable("its residual is taken in Fourier space, which needs a value in every cell")
         super().__init__(problem, options)
         self.physics = Physics(problem, problem.grid)
         self.physics.require_spectral()

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from bench.core.model import Model
 from bench.core.objectives import Batch, unrolled
 from bench.core.problem import Problem
-from bench.layers.convolution import LocalConv, UpConv
+from bench.layers.convolution import LocalConv, UpConv, projection
 
 from .fno import FNOOptions, fourier_network
 
@@ -31,15 +31,15 @@ class Level(nn.Module):
         self.coarser = Level(inputs, width, periodic, sweeps[1:]) if sweeps[1:] else None
         if self.coarser:
             self.restrict_u, self.restrict_f = conv(width, width, 2), conv(inputs, inputs, 2)
-            self.prolong, self.norm = UpConv(width, periodic), nn.GroupNorm(1, width)
+            self.prolong, self.norm = UpConv(width, width, periodic, bias=False), nn.GroupNorm(1, width)
 
     def forward(self, u: Tensor, f: Tensor) -> Tensor:
         for operator, smoother in zip(self.operators, self.smoothers, strict=True):
             u = u + smoother(f - operator(u))
         if not self.coarser:
             return u
-        correction = self.prolong(self.coarser(self.restrict_u(u), self.restrict_f(f)))
-        return self.norm(u + correction[(..., *map(slice, u.shape[2:]))])  # an odd grid comes back one longer
+        correction = self.coarser(self.restrict_u(u), self.restrict_f(f))
+        return self.norm(u + self.prolong(correction, u.shape[2:]))
 
 
 class MultigridLayer(nn.Module):
@@ -65,13 +65,14 @@ class RNO(Model):
     name = "rno"
     label = "RNO"
     version = 1
-    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
+    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2, "quick-3d": 1e-2}
     predicts = "increment"
     role = "paper"
     presets = {
         "smoke": {"width": 4, "layers": 1, "levels": 2, "modes": 4},
         "quick": {"width": 16, "layers": 2, "levels": 3},
         "quick-2d": {"width": 8, "levels": 4},
+        "quick-3d": {"width": 6, "levels": 3},
     }
     Options = RNOOptions
 
@@ -83,8 +84,7 @@ class RNO(Model):
         else:
             inputs = [self.inputs] + [options.width] * (options.layers - 1)
             layers = [MultigridLayer(size, options.width, problem.periodic, options.levels) for size in inputs]
-            project = nn.Conv1d if problem.dims == 1 else nn.Conv2d
-            self.rate = nn.Sequential(*layers, project(options.width, problem.channels, 1))
+            self.rate = nn.Sequential(*layers, projection(options.width, problem.channels, problem.dims))
 
     def advance(self, state: Tensor, params: Tensor) -> Tensor:
         # G counts in units of the data's typical rate, so Δt · G is of the increments' size at any Δt.

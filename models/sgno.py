@@ -91,13 +91,15 @@ class SGNO(Model):
     name = "sgno"
     label = "SGNO"
     version = 1
-    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
+    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2, "quick-3d": 1e-2}
     predicts = "increment"
     presets = {
         "2d": {"width": 5, "modes": 10, "layers": 9},
+        "3d": {"width": 10, "modes": 6, "layers": 2},
         "smoke": {"width": 4, "modes": 4, "layers": 2, "head": 16},
         "quick": {"width": 16, "layers": 4, "head": 64},
         "quick-2d": {"width": 8, "head": 32},
+        "quick-3d": {"width": 8, "head": 32},
     }
 
     class Options(Settings):

@@ -76,14 +76,16 @@ class UNO(Model):
     name = "uno"
     label = "U-NO"
     version = 1
-    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2}
+    rates = {"quick-1d": 3e-3, "quick-2d": 1e-2, "quick-3d": 1e-2}
     predicts = "state"
     role = "paper"
     presets = {
         "2d": {"modes": 22},
+        "3d": {"width": 8, "modes": 8},
         "smoke": {"width": 4, "modes": 4},
         "quick": {"width": 12, "modes": 24},
         "quick-2d": {"width": 6, "modes": 12},
+        "quick-3d": {"width": 4, "modes": 6},
     }
 
     class Options(Settings):

@@ -66,14 +66,16 @@ class WNO(Model):
     name = "wno"
     label = "WNO"
     version = 1
-    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3}
+    rates = {"quick-1d": 3e-3, "quick-2d": 3e-3, "quick-3d": 3e-3}
     predicts = "state"
     role = "paper"
     presets = {
         "2d": {"width": 30},
+        "3d": {"width": 20, "coarsest": 8},
         "smoke": {"width": 8, "layers": 2, "coarsest": 4, "head": 16},
         "quick": {"width": 32, "head": 64},
         "quick-2d": {"width": 16, "head": 32},
+        "quick-3d": {"width": 12, "head": 24, "coarsest": 4},
     }
 
     class Options(Settings):

@@ -1,1 +1,1 @@
-"""Blocks that models share. They work on points-first tensors, shaped (*grid, batch, channel)."""
+"""Blocks that models share, for one to three axes. Spectral ones work on (*grid, batch, channel)."""

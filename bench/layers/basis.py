@@ -2,9 +2,10 @@
 
 With few modes kept this beats an FFT, needs no complex type, and is right on odd grids. It takes fields
 (*grid, batch, channel) to coefficients (mode, 2, batch, channel), where 2 is real and imaginary. Modes run
-over every pair of the axes' mode numbers; the first axis holds the non-negative half of the spectrum.
+over every combination of the axes' mode numbers; the first axis holds the non-negative half of the spectrum.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
@@ -31,6 +32,8 @@ def count(numbers: Numbers) -> int:
 
 
 class Basis:
+    """The transform and its inverse on one grid. `basis` makes it."""
+
     def __init__(self, analysis: list[Tensor], synthesis: list[Tensor], mean: int) -> None:
         self._analysis, self._synthesis = analysis, synthesis
         self.mean = mean  # the place of mode zero
@@ -43,21 +46,23 @@ class Basis:
         return Basis(analysis, synthesis, self.mean)
 
     def analyse(self, field: Tensor) -> Tensor:
-        first, (points, *_, batch, channels) = self._analysis[0], field.shape
-        lines = product(first, field.reshape(points, -1).T)
-        if len(self._analysis) == 2:
-            lines = along(self._analysis[1], lines.view(first.shape[0] // 2, -1, batch * channels), 1)
+        """The coefficients of a field."""
+        (first, *others), (points, *_, batch, channels) = self._analysis, field.shape
+        lines, modes = product(first, field.reshape(points, -1).T), len(first) // 2
+        for matrix in others:  # each takes the real and imaginary lines of one axis to pairs for each of its modes
+            lines = along(matrix, lines.view(modes, matrix.shape[1], -1), 1)
+            modes *= len(matrix) // 2
         return lines.view(-1, 2, batch, channels)
 
     def synthesise(self, coefficients: Tensor, onto: Tensor | None = None) -> Tensor:
         """The field, added to `onto` if that is given."""
-        first, (_, _, batch, channels) = self._synthesis[0], coefficients.shape
-        points, rows = first.shape
-        if len(self._synthesis) == 2:
-            coefficients = along(self._synthesis[1], coefficients.reshape(rows // 2, -1, batch * channels), 1)
-        onto = None if onto is None else onto.view(points, -1)
-        field = product(first, coefficients.reshape(rows, -1).T, None, onto)
-        return field.view(points, *[-1] * (len(self._synthesis) - 1), batch, channels)
+        (first, *others), (modes, _, batch, channels) = self._synthesis, coefficients.shape
+        for matrix in reversed(others):
+            modes //= matrix.shape[1] // 2
+            coefficients = along(matrix, coefficients.reshape(modes, matrix.shape[1], -1), 1)
+        onto = None if onto is None else onto.view(len(first), -1)
+        field = product(first, coefficients.reshape(2 * modes, -1).T, None, onto)
+        return field.view(len(first), *(len(matrix) // 2 for matrix in others), batch, channels)
 
 
 @lru_cache(maxsize=256)
@@ -79,4 +84,4 @@ def basis(
             back = waves = torch.stack([torch.cat([cos, sin], 1), torch.cat([-sin, cos], 1)], 1)
         analysis.append((waves.flatten(0, 1) / period).to(device, dtype))
         synthesis.append(back.flatten(0, 1).T.contiguous().to(device, dtype))
-    return Basis(analysis, synthesis, numbers[-1].index(0))
+    return Basis(analysis, synthesis, list(itertools.product(*numbers)).index((0,) * len(grid)))

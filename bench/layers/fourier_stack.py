@@ -6,11 +6,11 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
+from bench.accel.autograd import allows_own_kernels
 from bench.core.problem import Problem
 from bench.layers import fused
 from bench.layers.basis import low_modes
 from bench.layers.pointwise import Pointwise, batch_first, points_first
-from bench.layers.product import allows_own_kernels
 from bench.layers.spectral import SpectralConv
 
 
@@ -34,7 +34,7 @@ class FourierStack(nn.Module):
         self.lift, self.mixers, self.head = lift, nn.ModuleList(mixers), head
         self.skips = nn.ModuleList(Pointwise(width, width) for _ in self.mixers)
         self.activation = activation
-        self.repeats = [repeats * (activate_last or mixer is not self.mixers[-1]) for mixer in self.mixers]
+        self.repeats = [repeats if activate_last or mixer is not self.mixers[-1] else 0 for mixer in self.mixers]
 
     def forward(self, field: Tensor, *context: Any) -> Tensor:
         conv = next(iter(self.mixers), None)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
+from bench.accel.autograd import hooked
 from bench.layers.basis import Basis
 from bench.layers.pointwise import Pointwise
 from bench.layers.product import outer, product
@@ -21,7 +22,7 @@ _WORTH_FOLDING = 1 << 18  # entries of a hidden field
 
 
 def _ordinary(module: nn.Module, kind: type) -> bool:
-    return type(module) is kind and not (module._forward_hooks or module._forward_pre_hooks or module._backward_hooks)
+    return type(module) is kind and not hooked(module)
 
 
 def chain(lift: nn.Module, blocks: Iterable[tuple[Any, Any, int]], head: nn.Module) -> list[Layer]:

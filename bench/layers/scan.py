@@ -5,12 +5,13 @@ x is (batch, length, head, p), dt is (batch, length, head), A is (head,), B and 
 
 import math
 from collections.abc import Callable
-from functools import cache
-from importlib.util import find_spec
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
+
+from bench.accel import mamba
+from bench.accel.probes import enabled, probe
 
 CHUNK = 16
 # Decays are kept as logarithms to base 2, because exp2 is several times as quick as exp.
@@ -60,13 +61,13 @@ def chunked_scan(x: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tens
     return y.flatten(1, 2).flatten(2, 3)[:, :, :length].transpose(1, 2)
 
 
-def _triton_scan(x: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
-    from mamba_ssm.ops.triton.ssd_combined import mamba_chunk_scan_combined
+@probe
+def _mamba_works() -> bool:
+    return mamba.agrees_with(chunked_scan)
 
-    return mamba_chunk_scan_combined(x, dt, a, b, c, chunk_size=64)
 
-
-@cache
 def scan_for(device_type: str) -> tuple[str, Callable[..., Tensor]]:
-    """The scan's name and function: mamba-ssm's on CUDA if the `mamba` extra is installed."""
-    return ("mamba-ssm", _triton_scan) if device_type == "cuda" and find_spec("mamba_ssm") else ("torch", chunked_scan)
+    """The scan's name and function: on CUDA mamba-ssm's, if it is installed and gives the results of ours."""
+    if device_type == "cuda" and enabled() and _mamba_works():
+        return "mamba-ssm", mamba.scan
+    return "torch", chunked_scan

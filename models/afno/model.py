@@ -41,14 +41,16 @@ class AFNO(Model):
     name = "afno"
     label = "AFNO"
     version = 1
-    rates = {"quick-1d": 1e-2, "quick-2d": 1e-3}
+    rates = {"quick-1d": 1e-2, "quick-2d": 1e-3, "quick-3d": 1e-3}
     predicts = "increment"
     role: ClassVar[Role] = "paper"
     latent = True
     presets = {
+        "3d": {"width": 32},
         "smoke": {"width": 8, "layers": 1},
         "quick": {"width": 32, "layers": 2},
         "quick-2d": {"width": 16},
+        "quick-3d": {"width": 12},
     }
     Options = AFNOOptions
 
@@ -59,7 +61,7 @@ class AFNO(Model):
         self.encoder = network(options.autoencoder, problem, self.inputs, options.latent, *size)
         self.decoder = network(options.autoencoder, problem, options.latent, problem.channels, *size)
         self.embed = mlp(len(problem.params) + 1, options.embedding, options.embedding)
-        positions = problem.needs_position * len(self.scaling.position)
+        positions = len(self.scaling.position) if problem.needs_position else 0
         given = options.embedding + positions + problem.input_channels
         self.field = network(options.field, problem, options.latent + given, options.latent, *size)
         self.step_size, self.spacing = problem.dt, problem.spacing

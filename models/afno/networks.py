@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from bench.core.problem import Problem
-from bench.layers.convolution import LocalConv
+from bench.layers.convolution import LocalConv, projection
 from bench.layers.fourier_stack import FourierStack, spectral_convs
 from bench.layers.pointwise import Pointwise, mlp
 
@@ -26,7 +26,8 @@ def network(kind: str, problem: Problem, inputs: int, outputs: int, width: int, 
         case "conv":
             return nn.Sequential(*local(inputs, outputs))
         case "resnet":
-            project = nn.Conv1d if problem.dims == 1 else nn.Conv2d
             blocks = [_Residual(*local(width, width)) for _ in range(layers)]
-            return nn.Sequential(project(inputs, width, 1), *blocks, project(width, outputs, 1))
+            return nn.Sequential(
+                projection(inputs, width, problem.dims), *blocks, projection(width, outputs, problem.dims)
+            )
     raise ValueError(kind)

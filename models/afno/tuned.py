@@ -18,9 +18,9 @@ class TunedAFNO(AFNO):
     name = "afno-tuned"
     label = "AFNO (tuned)"
     version = 2
-    rates = {"quick-1d": 1e-2, "quick-2d": 1e-2}
+    rates = {"quick-1d": 1e-2, "quick-2d": 1e-2, "quick-3d": 1e-2}
     role = "extra"
-    presets = {**AFNO.presets, "2d": {"modes": 12}}
+    presets = {**AFNO.presets, "2d": {"modes": 12}, "3d": {"width": 32, "modes": 6}}
     Options = TunedOptions
 
     def __init__(self, problem: Problem, options: TunedOptions) -> None:

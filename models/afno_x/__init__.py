@@ -1,1 +1,1 @@
-"""AFNO-X: this project's own autoregression-free model. It is not in the paper."""
+"""AFNO-X: a control that shows which problems a sparse polynomial solves. It is not in the paper."""

@@ -1,4 +1,4 @@
-"""AFNO-X: encode once, integrate a learned stiff vector field in continuous time, and decode only to read out."""
+"""AFNO-X, the control that fits a sparse polynomial equation to the frames and integrates it."""
 
 import math
 from collections.abc import Callable
@@ -38,15 +38,19 @@ class AFNOXOptions(Settings):
 
 
 class AFNOX(Model):
-    """The state is the field's spectrum as real pairs, (batch, channel, 1, *mode, 2)."""
+    """The state is the field's spectrum as real pairs, (batch, channel, 1, *mode, 2).
+
+    It sees the last frame and the parameters, and ignores earlier frames, static fields and forcing.
+    """
 
     name = "afno-x"
-    label = "AFNO-X (afno-bench)"
+    label = "AFNO-X"
     version = 1
-    rates = {"quick-1d": 1e-2, "quick-2d": 1e-2}
+    rates = {"quick-1d": 1e-2, "quick-2d": 1e-2, "quick-3d": 1e-2}
     predicts = "increment"
+    role = "control"
     latent = True
-    presets = {"2d": {"band": 2 / 3}, "smoke": {"width": 4, "modes": 3}}
+    presets = {"2d": {"band": 2 / 3}, "3d": {"band": 2 / 3}, "smoke": {"width": 4, "modes": 3}}
     Options = AFNOXOptions
 
     def __init__(self, problem: Problem, options: AFNOXOptions) -> None:
@@ -137,4 +141,4 @@ class AFNOX(Model):
                 correction = self._flow(rate, term, 1.0, 1.0)(before) - reached
                 correction = correction.where(norms(correction) <= norms(states), 0)  # unless the integrator blew up
             reached = reached + correction
-        return self.spectrum.inverse(reached - after)
+        return batch.inputs.masked(self.spectrum.inverse(reached - after)[:, :, 0])

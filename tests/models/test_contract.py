@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import torch
@@ -11,23 +12,27 @@ from torch.utils._pytree import tree_leaves
 
 import bench
 from bench.core.errors import NotApplicable
-from bench.core.objectives import Batch
+from bench.core.objectives import OBJECTIVES, Batch, native
 from bench.core.prediction import parameters
+from bench.core.problem import Statistics
 from bench.core.registry import MODELS
 from bench.training import weights
-from bench.training.state import made_up_batch
 
 EVERY = list(MODELS.built_in)
 LEARNED = [name for name in EVERY if MODELS.get(name).cls.learns]
 SHAPES = [("burgers", (32,)), ("burgers", (27,)), ("ns", (16, 16)), ("cgl", (16, 24)), ("swe", (15, 13))]
 shapes = pytest.mark.parametrize(("pde", "grid"), SHAPES)
+WITH_INPUTS = sorted(set(LEARNED) - {"pino"})
+INPUTS = {"history": 3, "static": ["depth"], "forcing": ["wind", "rain"], "mask": True}
+IGNORED = {"afno-x": {"past", "static", "forcing"}}  # as its page in the docs says
+REFUSED = {("fno-neuralop", (15, 13)), ("fno-neuralop", (9, 8, 11))}
 
 
 def build(name, pde, grid, **more):
     try:
         return bench.build_model(name, pde=pde, grid=grid, scale="smoke", **more)
     except NotApplicable as refusal:
-        assert (name, grid) == ("fno-neuralop", (15, 13)), refusal
+        assert (name, grid) in REFUSED, refusal
         pytest.skip(str(refusal))
 
 
@@ -35,10 +40,32 @@ def field(model, batch=3):
     return 0.1 * torch.randn(batch, model.problem.channels, *model.problem.grid)
 
 
+def given(model, batch, steps):
+    """Random values for the inputs that the model takes, as arguments of `rollout`."""
+    problem, grid = model.problem, model.problem.grid
+    inputs = {
+        "static": torch.randn(batch, len(problem.static), *grid) if problem.static else None,
+        "forcing": torch.randn(batch, steps + 1, len(problem.forcing), *grid) if problem.forcing else None,
+        "mask": torch.rand(batch, *grid) > 0.2 if problem.mask else None,
+    }
+    return {name: values for name, values in inputs.items() if values is not None}
+
+
 def batches(model):
-    batch = made_up_batch(model)
+    problem, like = model.problem, model.scaling.increment
+    frames = 0.5 * torch.randn(2, problem.history + 5, problem.channels, *problem.grid).to(like)
+    fields = {name: values.to(like.device) for name, values in given(model, 2, 5).items()}
+    past = frames[:, : problem.history - 1] if problem.history > 1 else None
+    inputs = model.scaling.inputs(parameters(model, None, 2), past=past, **fields)
+    frames = torch.stack([inputs.masked(frame) for frame in frames[:, -6:].unbind(1)], 1)
     for stage in range(len(model.stages)):
-        yield Batch(0.5 * batch.frames, batch.inputs, stage, unroll=3)
+        yield Batch(frames, inputs, stage, unroll=3)
+
+
+def idle_parameters(model):
+    for batch in batches(model):
+        native(model, batch).backward()
+    return [key for key, weight in model.named_parameters() if weight.grad is None or not weight.grad.abs().sum() > 0]
 
 
 @shapes
@@ -53,7 +80,7 @@ def test_a_rollout_has_its_shape_and_ignores_the_rest_of_the_batch(name, pde, gr
     torch.testing.assert_close(model.eval()(u0), together[:, 0], rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", sorted(set(LEARNED) - {"pino"}))
+@pytest.mark.parametrize("name", WITH_INPUTS)
 @pytest.mark.parametrize(("channels", "grid"), [(3, (21,)), (2, (12, 19))])
 def test_it_works_without_an_equation_and_with_open_ends(name, channels, grid):
     model = bench.build_model(name, channels=channels, grid=grid, periodic=False, scale="smoke")
@@ -69,11 +96,102 @@ def test_a_model_that_needs_the_equation_says_so(name):
 @shapes
 @pytest.mark.parametrize("name", LEARNED)
 def test_every_parameter_gets_a_gradient(name, pde, grid):
-    model = build(name, pde, grid)
+    assert not idle_parameters(build(name, pde, grid))
+
+
+@pytest.mark.parametrize("name", [*WITH_INPUTS, "persistence"])
+def test_it_runs_on_an_odd_box_with_a_wall(name):
+    model = build(name, None, (9, 8, 11), channels=2, periodic=[True, False, True])
+    u0 = field(model, 2)
+    together = model.rollout(u0, steps=3)
+    assert together.shape == (2, 3, *u0.shape[1:])
+    torch.testing.assert_close(model.rollout(u0[1:], steps=3), together[1:], rtol=1e-3, atol=1e-4)
+    assert not model.learns or not idle_parameters(model)
+
+
+@pytest.mark.parametrize("name", ["fno", "afno", "afno-x", "freqmoe", "litefno", "sgno"])
+def test_a_spectral_model_commutes_with_shifts_in_3d(name):
+    model = build(name, None, (9, 8, 11), channels=1)
+    u0, shift = field(model, 1), ((2, 3, 4), (-3, -2, -1))
+    torch.testing.assert_close(model.rollout(u0.roll(*shift), 3), model.rollout(u0, 3).roll(*shift))
+
+
+@pytest.mark.parametrize("name", WITH_INPUTS)
+@pytest.mark.parametrize("grid", [(21,), (12, 9)])
+def test_each_input_reaches_it_and_masked_values_do_not(name, grid):
+    model = build(name, None, grid, channels=2, **INPUTS)
+    u0, inputs = torch.randn(2, 3, 2, *grid), given(model, 2, 3)
+    mask = inputs["mask"]
+
+    def rollout(u0=u0, **changes):
+        return model.rollout(u0, steps=3, **inputs | changes)
+
+    def spoiled(values):
+        return values.where(mask.view(2, *[1] * (values.dim() - mask.dim()), *grid), 1e6)
+
+    plain, last_forcing = rollout(), inputs["forcing"].clone()
+    last_forcing[:, -1] += 1
+    changed = {
+        "past": rollout(torch.cat([u0[:, :1].neg(), u0[:, 1:]], 1)),
+        "static": rollout(static=inputs["static"].neg()),
+        "forcing": rollout(forcing=last_forcing),
+        "mask": rollout(mask=torch.ones_like(mask)),
+    }
+    ignored = {kind for kind, other in changed.items() if not (other - plain).nan_to_num().any()}
+    assert ignored == IGNORED.get(name, set())
+    assert torch.equal(plain.isfinite(), mask[:, None, None].expand_as(plain))
+    # The forcing of a later time is not seen early.
+    torch.testing.assert_close(changed["forcing"][:, :2], plain[:, :2], rtol=0, atol=0, equal_nan=True)
+    other = rollout(spoiled(u0), static=spoiled(inputs["static"]), forcing=spoiled(inputs["forcing"]))
+    torch.testing.assert_close(other, plain, rtol=0, atol=0, equal_nan=True)
+    assert not idle_parameters(model)
+
+
+@pytest.mark.parametrize("name", WITH_INPUTS)
+def test_cells_without_data_teach_it_nothing(name):
+    model = build(name, None, (16,), channels=1, mask=True)
     for batch in batches(model):
-        model.loss(batch).backward()
-    idle = [key for key, weight in model.named_parameters() if weight.grad is None or not weight.grad.abs().sum() > 0]
-    assert not idle
+        empty = Batch(0 * batch.frames, replace(batch.inputs, mask=torch.zeros_like(batch.inputs.mask)), batch.stage)
+        for objective in ("one-step", "pushforward", "unrolled"):
+            assert OBJECTIVES[objective](model, empty) == 0
+
+
+@pytest.mark.parametrize(("inputs", "reason"), [({"forcing": "wind"}, "forcing"), ({"mask": True}, "every cell")])
+def test_pino_says_which_inputs_its_residual_cannot_take(inputs, reason):
+    assert not idle_parameters(build("pino", "burgers", (16,), history=2, static="depth"))
+    with pytest.raises(NotApplicable, match=reason):
+        bench.build_model("pino", pde="burgers", scale="smoke", **inputs)
+
+
+@pytest.mark.parametrize("name", LEARNED)
+def test_it_says_what_it_predicts_and_a_state_can_be_read_as_an_increment(name):
+    bare = build(name, "burgers", (16,))
+    assert bare.predicts in ("state", "increment")
+    if bare.predicts == "state":
+        statistics = Statistics(mean=(0.0,), std=(1.0,), increment=(0.25,))
+        model, u0 = type(bare)(bare.problem.replace(statistics=statistics), bare.options), field(bare)
+        whole = model.rollout(u0, 1)
+        model.as_increment = True
+        torch.testing.assert_close(model.rollout(u0, 1), u0[:, None] + 0.25 * whole)
+        assert not idle_parameters(model)
+        model.scaling.increment.zero_()  # then no step of a rollout may move
+        torch.testing.assert_close(model.rollout(u0, 5), u0[:, None].expand(-1, 5, -1, -1))
+
+
+@pytest.mark.parametrize("name", LEARNED)
+def test_every_objective_can_train_it(name):
+    model = build(name, "burgers", (16,), **({} if name == "pino" else INPUTS))
+    batch, weights = list(batches(model))[-1], list(model.parameters())
+    for objective in ("one-step", "pushforward", "unrolled"):
+        loss = OBJECTIVES[objective](model, batch)
+        slopes = torch.autograd.grad(loss, weights, materialize_grads=True)
+        length = torch.nn.utils.get_total_norm(slopes)
+        assert 0 < length < torch.inf
+        if objective != "pushforward":  # whose gradient leaves out the first steps
+            with torch.no_grad():
+                for weight, slope in zip(weights, slopes, strict=True):
+                    weight -= 1e-4 * slope / length
+                assert OBJECTIVES[objective](model, batch) < loss
 
 
 @pytest.mark.parametrize("name", sorted(set(EVERY) - {"persistence"}))

@@ -1,4 +1,5 @@
 import copy
+import itertools
 import math
 
 import numpy as np
@@ -13,7 +14,7 @@ from bench.layers.basis import low_modes
 from bench.layers.convolution import LocalConv, UpConv
 from bench.layers.fourier_stack import FourierStack
 from bench.layers.pointwise import Pointwise, mlp
-from bench.layers.product import product
+from bench.layers.product import along, product
 from bench.layers.scan import chunked_scan
 from bench.layers.spectral import SpectralConv
 
@@ -33,7 +34,7 @@ def by_fft(layer, field, size):
     return torch.tensor(np.fft.irfftn(out, size[::-1], axes)[tuple(map(slice, field.shape[:-2]))])
 
 
-@given(st.lists(st.integers(3, 18), min_size=1, max_size=2).map(tuple), st.integers(1, 10))
+@given(st.lists(st.integers(3, 18), min_size=1, max_size=3).map(tuple), st.integers(1, 10))
 def test_spectral_conv_matches_an_fft_on_odd_even_and_oblong_grids(grid, modes):
     layer, field = conv(grid, modes), torch.randn(*grid, 2, 2, dtype=torch.float64)
     torch.testing.assert_close(layer(field), by_fft(layer, field, grid))
@@ -42,6 +43,24 @@ def test_spectral_conv_matches_an_fft_on_odd_even_and_oblong_grids(grid, modes):
 def test_spectral_conv_matches_an_fft_with_many_modes():
     layer, field = conv((6, 130), 64), torch.randn(6, 130, 2, 2, dtype=torch.float64)
     torch.testing.assert_close(layer(field), by_fft(layer, field, (6, 130)))
+
+
+@pytest.mark.parametrize("grid", [(5, 7, 6), (4, 3, 9)])
+def test_spectral_conv_in_3d_equals_a_direct_sum_over_modes(grid):
+    layer, field = conv(grid, 3), torch.randn(*grid, 2, 2, dtype=torch.float64)
+    places = torch.cartesian_prod(*(torch.arange(n, dtype=torch.float64) / n for n in grid))
+    weights, total = torch.complex(*layer.weight.detach().chunk(2, 1)), 0
+    for k, weight in zip(itertools.product(*layer.numbers), weights, strict=True):
+        wave = torch.exp(2j * math.pi * (places @ torch.tensor(k).double()))[:, None, None]
+        total += (2 if k[0] else 1) * (wave * ((wave.conj() * field.flatten(0, 2)).mean(0) @ weight)).real
+    torch.testing.assert_close(layer(field), total.view(*grid, 2, 3))
+
+
+@pytest.mark.parametrize(("axis", "new"), [(0, 3), (1, 3), (2, 3), (2, 5000)])
+def test_a_matrix_acts_along_any_axis(axis, new):
+    field = torch.randn(4, 5, 7, 2, 3)
+    matrix = torch.randn(new, field.shape[axis])
+    torch.testing.assert_close(along(matrix, field, axis), (field.movedim(axis, -1) @ matrix.T).movedim(-1, axis))
 
 
 def test_an_open_axis_is_padded_with_zeros():
@@ -95,7 +114,7 @@ def stack(grid, wraps, kind):
 
 @pytest.mark.parametrize("kind", ["fno", "afno"])
 @pytest.mark.parametrize("wraps", [True, False])
-@pytest.mark.parametrize(("batch", "grid"), [(1, (9,)), (40, (256,)), (2, (7, 10)), (3, (64, 47))])
+@pytest.mark.parametrize(("batch", "grid"), [(1, (9,)), (40, (256,)), (2, (7, 10)), (3, (64, 47)), (2, (5, 8, 7))])
 def test_the_fused_stack_equals_the_plain_one_in_values_and_gradients(batch, grid, wraps, kind):
     fast = stack(grid, wraps, kind)
     plain, field = copy.deepcopy(fast).double(), torch.randn(batch, 3, *grid, requires_grad=True)
@@ -147,23 +166,32 @@ def test_a_stack_follows_a_replaced_or_hooked_part(small):
     assert not torch.allclose(network(field), unhooked)
 
 
-@pytest.mark.parametrize("periodic", [(True,), (False,), (True, True), (True, False)])
-def test_local_convolution_equals_torchs_padding(periodic):
-    layer = LocalConv(2, 3, periodic).double()
-    field = padded = torch.randn(2, 2, *(5, 7)[: len(periodic)], dtype=torch.float64, requires_grad=True)
+@pytest.mark.parametrize("accel", ["0", "1"])
+@pytest.mark.parametrize("dilation", [1, 2, 8])
+@pytest.mark.parametrize("periodic", [(True,), (False,), (True, True), (True, False), (True, False, True)])
+def test_local_convolution_equals_numpys_padding(periodic, dilation, accel, monkeypatch):
+    monkeypatch.setenv("BENCH_ACCEL", accel)
+    dims, layer = len(periodic), LocalConv(2, 3, periodic, dilation=dilation).double()
+    field = torch.randn(2, 2, *(5, 7, 4)[:dims], dtype=torch.float64, requires_grad=True)
+    padded = field.detach().numpy()
     for axis, wraps in enumerate(periodic, 2):
-        size = padded.shape[axis]
-        padded = torch.cat([wraps * padded.narrow(axis, size - 1, 1), padded, wraps * padded.narrow(axis, 0, 1)], axis)
-    expected = layer.conv(padded) if len(periodic) == 2 else layer.conv(padded[:, :, None])[:, :, 0]
-    torch.testing.assert_close(layer(field), expected)
-    assert torch.autograd.gradcheck(layer, field)
+        widths = [(dilation, dilation) if other == axis else (0, 0) for other in range(2 + dims)]
+        padded = np.pad(padded, widths, "wrap" if wraps else "constant")
+    convolve, weight = getattr(torch.nn.functional, f"conv{dims}d"), layer.conv.weight.view(3, 2, *[3] * dims)
+    torch.testing.assert_close(layer(field), convolve(torch.tensor(padded), weight, layer.conv.bias, dilation=dilation))
+    assert torch.autograd.gradcheck(layer, field, fast_mode=True)
 
 
-@pytest.mark.parametrize("grid", [(6,), (6, 4)])
-def test_up_convolution_doubles_a_periodic_grid(grid):
-    layer, field = UpConv(2, (True,) * len(grid)), torch.randn(1, 2, *grid)
-    assert layer(field).shape[2:] == tuple(2 * n for n in grid)
+@pytest.mark.parametrize("points", [3, 4])
+@pytest.mark.parametrize("grid", [(6,), (6, 4), (3, 2, 5)])
+def test_up_convolution_doubles_a_grid(grid, points):
+    dims, field = len(grid), torch.randn(1, 2, *grid)
+    layer, walled = (UpConv(2, 3, (wraps,) * dims, points) for wraps in (True, False))
     torch.testing.assert_close(layer(field.roll(1, -1)), layer(field).roll(2, -1))
+    transposed, weight = getattr(torch.nn.functional, f"conv_transpose{dims}d"), walled.conv.weight
+    expected = transposed(field, weight.view(2, 3, *[points] * dims), walled.conv.bias, 2, 1, 4 - points)
+    torch.testing.assert_close(walled(field), expected)
+    assert expected.shape[2:] == tuple(2 * n for n in grid)
 
 
 @pytest.mark.parametrize(("length", "groups", "speed"), [(1, 1, 1), (45, 2, 1), (1100, 1, 0.002), (600, 1, 300)])
