@@ -202,7 +202,7 @@ class TestLiteFNO:
 
     def test_the_second_stage_starts_as_the_first_and_then_couples_frames(self):
         model, history = build("litefno"), torch.randn(2, 3, 1, 32)
-        spatial = model.spatial(history[:, -1], NO_PARAMS)
+        spatial = model.spatial(history[:, -1], NO_PARAMS)[:, 0]
         torch.testing.assert_close(model.advance(history, NO_PARAMS)[:, -1], spatial)
         torch.nn.init.normal_(model.network.mixers[0].temporal)
         other = torch.cat([history[:, :1] + 1, history[:, 1:]], 1)
