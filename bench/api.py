@@ -10,12 +10,14 @@ import torch
 from torch import Tensor
 
 from bench.core.errors import UsageError, choose
+from bench.core.metric import Metric
 from bench.core.model import Model
 from bench.core.problem import Parameter, Problem
 from bench.core.registry import MODELS, PDES, equation
 from bench.data.readers.options import ReadOptions
 from bench.data.simulation import Simulation
-from bench.evaluation.given import errors_by_step
+from bench.evaluation.given import as_field, score_tensors
+from bench.evaluation.own_metrics import own_metrics
 from bench.experiment.overrides import scales
 from bench.experiment.plan import plan
 from bench.experiment.request import Request
@@ -122,27 +124,38 @@ def build_model(
 
 
 def score(
-    prediction: Tensor, truth: Tensor, *, length: float | Sequence[float] = 1.0, periodic: bool | Sequence[bool] = True
+    prediction: Tensor,
+    truth: Tensor,
+    *,
+    length: float | Sequence[float] = 1.0,
+    periodic: bool | Sequence[bool] = True,
+    mask: Tensor | None = None,
+    metrics: str | Metric | Sequence[str | Metric] = (),
 ) -> pd.DataFrame:
     """Errors with a row a step and a column a metric, averaged over the batch. Leave the input frame out of both.
 
-    `length` is the size of the box, which only `rel_h1` depends on. In row n, `frmse` and `crmse` are those
-    of a rollout of n steps.
+    In row n, `frmse` and `crmse` are those of a rollout of n steps.
+
+    Args:
+        prediction: shaped as the truth, or an ensemble (batch, member, time, channel, *grid).
+        truth: (batch, time, channel, *grid), with one to three axes. Cells that are NaN at every step are left out.
+        length, periodic: the size of the box and whether it wraps, which only `rel_h1` depends on.
+        mask: True where a cell is to be scored, (*grid) or (batch, *grid).
+        metrics: your own, each a `Metric` or a reference such as "my.py:name". One that fails is NaN, and warns.
     """
-    prediction, truth = torch.as_tensor(prediction).detach(), torch.as_tensor(truth).detach()
-    if prediction.shape != truth.shape or truth.dim() not in (4, 5) or not truth.numel():
+    prediction, truth = as_field(prediction), as_field(truth)
+    members = prediction if prediction.dim() > truth.dim() else prediction.unsqueeze(min(1, prediction.dim()))
+    if members.shape[:1] + members.shape[2:] != truth.shape or truth.dim() not in (4, 5, 6) or not members.numel():
         shapes = f"{tuple(prediction.shape)} and {tuple(truth.shape)}"
-        raise UsageError(f"prediction and truth need one shape, (batch, time, channel, *grid), not {shapes}")
-    if prediction.is_complex() or truth.is_complex():
-        raise UsageError("give a complex field as two channels, real and imaginary")
+        raise UsageError(
+            f"prediction and truth need one shape, (batch, time, channel, *grid), not {shapes}; "
+            "an ensemble has its members as a second axis"
+        )
     grid = tuple(truth.shape[3:])
     box = {"lengths": _per_axis("length", length, len(grid)), "periodic": _per_axis("periodic", periodic, len(grid))}
     problem = Problem.parse(box | {"channels": truth.shape[2], "grid": grid, "dt": 1}, "score")
-
-    def read(rows: range, start: int, end: int) -> tuple[Tensor, Tensor]:
-        return prediction[rows.start : rows.stop, start:end], truth[rows.start : rows.stop, start:end]
-
-    return errors_by_step(read, problem, len(truth), truth.shape[1], prediction.device)
+    own = own_metrics([metrics] if isinstance(metrics, str | Metric) else metrics)
+    return score_tensors(members, truth, mask, problem, own)
 
 
 def run(

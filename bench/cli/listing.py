@@ -42,10 +42,15 @@ def _suites() -> Rows:
 
 
 def _metrics() -> Rows:
+    from bench.core.metric import find_metric, installed_metrics
     from bench.evaluation.names import METRICS
 
     yield "key", "meaning, with e = prediction − truth"
     yield from METRICS.items()
+    for name in installed_metrics():
+        metric = find_metric(name).metric
+        summary = (inspect.getdoc(metric.function) or metric.name).partition("\n")[0]
+        yield name, f"{summary} (with --metric; {'higher' if metric.higher_is_better else 'lower'} is better)"
 
 
 KINDS = {"models": _models, "pdes": _pdes, "suites": _suites, "metrics": _metrics}

@@ -68,7 +68,7 @@ def find_metric(reference: str) -> FoundMetric:
         return find_metric(installed[name])._replace(reference=name)
     place, _, attribute = reference.rpartition(":")
     if place.endswith(".py"):
-        place = str(Path(place).expanduser().absolute())
+        place = str(Path(place).expanduser().resolve())
     try:
         module = (code := current_code(place)).module
     except (Exception, SystemExit) as error:

@@ -168,6 +168,7 @@ class Model(nn.Module):
         static: Tensor | None = None,
         forcing: Tensor | None = None,
         mask: Tensor | None = None,
+        members: int | None = None,
     ) -> Tensor:
         """The next `steps` frames after u0, or the fields at `times`, as (batch, time, channel, *grid).
 
@@ -181,8 +182,9 @@ class Model(nn.Module):
             forcing: (batch, steps + 1, field, *grid), at the time of u0's last frame and of each one after it.
             mask: (batch, *grid), True where a cell holds data; by default, where u0 is not NaN.
                 The prediction is NaN in the other cells.
+            members: for an ensemble of a stochastic model, shaped (batch, member, time, channel, *grid).
         """
-        return prediction.predict(self, u0, steps, times, params, static=static, forcing=forcing, mask=mask)
+        return prediction.predict(self, u0, steps, times, params, members, static=static, forcing=forcing, mask=mask)
 
 
 def spread(values: Tensor, field: Tensor) -> Tensor:

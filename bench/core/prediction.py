@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Integral
 from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
+from bench.core.ensemble import stream_members
 from bench.core.errors import UsageError, unknown
 from bench.core.inputs import Inputs
 from bench.core.problem import AXES
-from bench.core.rollout import Rollout, fields_per_pass, stream
+from bench.core.rollout import Rollout, fields_per_pass
 from bench.numerics.resample import resample
 
 if TYPE_CHECKING:
@@ -36,7 +38,8 @@ def parameters(model: Model, given: Params, batch: int) -> Tensor:
     return torch.stack(columns, 1) if columns else like.new_empty(batch, 0)
 
 
-def _positions(steps: int | None, times: Sequence[float] | None, dt: float) -> Sequence[float]:
+def frame_positions(steps: int | None, times: Sequence[float] | None, dt: float) -> Sequence[float]:
+    """The wanted outputs, in frames after the input."""
     if times is None:
         if not isinstance(steps, Integral) or steps < 1:
             raise UsageError(f"steps must be a whole number, at least 1, not {steps!r}")
@@ -71,9 +74,11 @@ def _checked(name: str, given: Tensor | None, names: Sequence[str], shape: tuple
             raise UsageError(f"this model was trained without {name}=, so it cannot take it")
         return None
     given = torch.as_tensor(given)
+    if given.is_complex():
+        raise UsageError(f"give a complex field in {name} as two, real and imaginary")
     if name == "forcing" and given.dim() == len(shape):
         given = given[:, : shape[1]]
-    if given.shape[1:] != shape[1:] or len(given) not in (1, shape[0]):
+    if given.dim() != len(shape) or given.shape[1:] != shape[1:] or len(given) not in (1, shape[0]):
         raise UsageError(f"{name} must be shaped {shape}, not {tuple(given.shape)}")
     return given.expand(shape)
 
@@ -95,12 +100,15 @@ def _prepare(
     forcing = _checked("forcing", forcing, problem.forcing, (batch, steps + 1, len(problem.forcing), *grid))
     mask = _checked("mask", mask, ["a mask"] if problem.mask else [], (batch, *grid))
     valid = None if mask is None else mask.to(like.device, torch.bool)[:, None]
+    if valid is not None and not valid.flatten(1).any(1).all():
+        raise UsageError("every cell of a trajectory is masked or NaN; the mask is True where a cell holds data")
 
     def on_grid(field: Tensor) -> Tensor:
         field = field.to(like.device, torch.promote_types(field.dtype, like.dtype))
         if valid is not None:  # the mean takes the place of missing values, which interpolation would spread
-            field = torch.where(valid if field.dim() == valid.dim() else valid[:, None], field, math.nan)
-            field = torch.where(field.isnan(), field.nanmean(tuple(range(-len(grid), 0)), keepdim=True), field)
+            cells, axes = valid if field.dim() == valid.dim() else valid[:, None], tuple(range(-len(grid), 0))
+            mean = torch.where(cells, field, 0).sum(axes, keepdim=True) / cells.sum(axes, keepdim=True)
+            field = torch.where(cells, field, mean)
         return resample(field, problem.grid, problem.periodic)
 
     frames = on_grid(frames)
@@ -125,21 +133,41 @@ def next_frame(model: Model, field: Tensor, params: Params, **fields: Tensor) ->
     return following if valid is None else torch.where(valid, following, math.nan)
 
 
-def predict(
-    model: Model, u0: Tensor, steps: int | None, times: Sequence[float] | None, params: Params, **fields: Tensor | None
-) -> Tensor:
-    problem, frames = model.problem, _history(model, torch.as_tensor(u0).detach())
-    positions = _positions(steps, times, problem.dt)
-    start, inputs, valid = _prepare(model, frames, math.ceil(positions[-1]), params, **fields)
-    out = start.new_empty(len(frames), len(positions), *frames.shape[2:])
-    group, block, was_training = fields_per_pass(problem.grid, start.device), 128, model.training
+@contextmanager
+def evaluating(model: Model) -> Iterator[None]:
+    """The model in evaluation mode. Afterwards each of its parts has the mode that it had, a frozen one too."""
+    modes = {part: part.training for part in model.modules()}
     model.eval()
     try:
+        yield
+    finally:
+        for part, training in modes.items():
+            part.training = training
+
+
+def predict(
+    model: Model,
+    u0: Tensor,
+    steps: int | None,
+    times: Sequence[float] | None,
+    params: Params,
+    members: int | None = None,
+    **fields: Tensor | None,
+) -> Tensor:
+    """`Model.rollout`, which describes the arguments."""
+    problem, frames = model.problem, _history(model, torch.as_tensor(u0).detach())
+    positions, count = frame_positions(steps, times, problem.dt), 1 if members is None else members
+    if not isinstance(count, Integral) or count < 1:
+        raise UsageError(f"members must be a whole number, at least 1, not {members!r}")
+    start, inputs, valid = _prepare(model, frames, math.ceil(positions[-1]), params, **fields)
+    out = start.new_empty(len(frames), count, len(positions), *frames.shape[2:])
+    group, block = max(1, fields_per_pass(problem.grid, start.device) // count), 128
+    with evaluating(model):
         for first in range(0, len(out), group):
             rows = slice(first, first + group)
-            blocks = stream(model, start[rows], inputs.rows(rows), positions, block)
-            for predicted, slot in zip(blocks, out[rows].split(block, 1), strict=True):
-                slot.copy_(resample(predicted, out.shape[3:], problem.periodic))
-    finally:
-        model.train(was_training)
-    return out if valid is None else out.masked_fill_(~valid[:, None], math.nan)
+            blocks = stream_members(model, start[rows], inputs.rows(rows), positions, block, count)
+            for predicted, slot in zip(blocks, out[rows].split(block, 2), strict=True):
+                slot.copy_(resample(predicted, out.shape[4:], problem.periodic))
+    if valid is not None:
+        out.masked_fill_(~valid[:, None, None], math.nan)
+    return out[:, 0] if members is None else out

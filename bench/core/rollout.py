@@ -118,5 +118,6 @@ def stream(model: Model, start: Tensor, inputs: Inputs, positions: Sequence[floa
         fields, coming = [], islice(states, block)
         with parametrize.cached():
             while group := list(islice(coming, together)):
-                fields += model.decode(torch.cat(group) if len(group) > 1 else group[0]).clone().split(len(start))
+                for state in [torch.cat(group)] if len(group) > 1 and isinstance(group[0], Tensor) else group:
+                    fields += model.decode(state).clone().split(len(start))
         yield model.scaling.restore(torch.stack(fields, 1), start.dtype)

@@ -13,9 +13,10 @@ from bench.core.rollout import Rollout
 from bench.core.trajectories import Array, Trajectories
 from bench.evaluation.batches import read, read_mask, rollout_start
 from bench.evaluation.cells import Cells
-from bench.evaluation.isolation import on_a_copy, same_noise
+from bench.evaluation.isolation import on_a_copy
 from bench.evaluation.metrics import ratio, worst_if_nan
 from bench.numerics.norms import norms
+from bench.system.randomness import keeping_random_state
 
 STATES = 2  # test trajectories on whose middle frame the gains are measured
 ITERATIONS = 12
@@ -33,7 +34,7 @@ def gain(step: Callable[[Tensor], Tensor], state: Tensor) -> float:
     """
 
     def repeatable(start: Tensor) -> Tensor:
-        with same_noise(start.device):
+        with keeping_random_state(start.device):
             return step(start).clone()
 
     state = state.detach().requires_grad_()

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bench.core.ensemble import stream_members
 from bench.core.metric import Metric
 from bench.core.model import Model
 from bench.core.problem import Problem
@@ -17,7 +18,6 @@ from bench.core.trajectories import Array, Trajectories
 from bench.evaluation import samples
 from bench.evaluation.batches import check_start, read, read_mask, rollout_start, single_steps
 from bench.evaluation.cells import Cells
-from bench.evaluation.ensemble import stream_members
 from bench.evaluation.metrics import Geometry
 from bench.evaluation.names import round_steps
 from bench.evaluation.own_metrics import own_metrics

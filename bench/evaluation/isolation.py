@@ -1,36 +1,21 @@
 """Running users' code for something optional, so that it can neither change a score nor lose a result."""
 
 import copy
-import random
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TypeVar
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from bench.core.model import Model
+from bench.system.randomness import keeping_random_state
 
 T = TypeVar("T")
-
-
-@contextmanager
-def same_noise(device: torch.device) -> Iterator[None]:
-    """Puts the random generators back afterwards, so that whatever comes next draws the same numbers."""
-    python, numpy = random.getstate(), np.random.get_state()
-    try:
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
 
 
 def on_a_copy(model: Model, measure: Callable[[Model], T], otherwise: T) -> T:
     """`measure` of a copy of the model, or `otherwise` if the model does not allow it."""
     try:
-        with same_noise(model.scaling.increment.device):
+        with keeping_random_state(model.scaling.increment.device):
             return measure(_copy(model).eval())
     except (Exception, SystemExit):
         return otherwise

@@ -9,8 +9,8 @@ from torch import Tensor
 from bench.core.errors import UsageError, one_line
 from bench.core.metric import Metric, find_metric
 from bench.evaluation.cells import Cells
-from bench.evaluation.isolation import same_noise
 from bench.evaluation.names import METRICS
+from bench.system.randomness import keeping_random_state
 
 
 def own_metrics(given: Sequence[str | Metric]) -> list[Metric]:
@@ -39,7 +39,7 @@ def measure(metric: Metric, members: Tensor, truth: Tensor, cells: Cells) -> Ten
     if not finite.any():
         return values
     try:
-        with same_noise(truth.device):
+        with keeping_random_state(truth.device):
             found = metric.function(prediction[finite.flatten()], frames[finite.flatten()])
         found = torch.as_tensor(found).to(values)
     except (Exception, SystemExit) as error:

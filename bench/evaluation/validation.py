@@ -3,12 +3,13 @@
 import torch
 
 from bench.core.model import Model
+from bench.core.prediction import evaluating
 from bench.core.rollout import fields_per_pass, stream
 from bench.core.trajectories import Trajectories
 from bench.evaluation.batches import check_start, read, read_mask, rollout_start
 from bench.evaluation.cells import Cells
-from bench.evaluation.isolation import same_noise
 from bench.evaluation.metrics import ratio, worst_if_nan
+from bench.system.randomness import keeping_random_state
 
 
 def validation_error(model: Model, data: Trajectories, steps: int, count: int, *, start: int | None = None) -> float:
@@ -22,15 +23,10 @@ def validation_error(model: Model, data: Trajectories, steps: int, count: int, *
     start = model.problem.history - 1 if start is None else start
     check_start(model, data, start)
     device, steps, count = model.scaling.increment.device, min(steps, data.frames - 1 - start), min(count, data.count)
-    group, modes = fields_per_pass(model.problem.grid, device), {part: part.training for part in model.modules()}
-    model.eval()
-    try:
-        with same_noise(device):
-            batches = (range(first, min(first + group, count)) for first in range(0, count, group))
-            return sum(_summed_error(model, data, rows, start, steps) for rows in batches) / (count * steps)
-    finally:
-        for part, training in modes.items():
-            part.training = training
+    group = fields_per_pass(model.problem.grid, device)
+    batches = [range(first, min(first + group, count)) for first in range(0, count, group)]
+    with evaluating(model), keeping_random_state(device):
+        return sum(_summed_error(model, data, rows, start, steps) for rows in batches) / (count * steps)
 
 
 def _summed_error(model: Model, data: Trajectories, rows: range, start: int, steps: int, block: int = 16) -> float:

@@ -21,7 +21,7 @@ from bench.data.pairing import INPUT_FRAME, Pair
 from bench.data.simulation import Simulation
 from bench.data.source import Source
 from bench.evaluation import evaluate
-from bench.evaluation.given import errors_by_step
+from bench.evaluation.given import by_step, score_given
 from bench.experiment import work
 from bench.numerics.grid import CPU
 from bench.store.folder import Store
@@ -34,10 +34,13 @@ SAME = 1e-6  # of the largest value: float32's rounding
 
 def errors(pair: Pair) -> pd.DataFrame:
     def read(rows: range, start: int, end: int) -> tuple[Tensor, Tensor]:
-        return torch.from_numpy(pair.predicted(rows, start, end)), torch.from_numpy(pair.true(rows, start, end))
+        return torch.from_numpy(pair.predicted(rows, start, end))[:, None], torch.from_numpy(
+            pair.true(rows, start, end)
+        )
 
     truth = pair.truth
-    return errors_by_step(read, truth.problem(), len(truth.rows), pair.steps, CPU, f"the truth in {truth.path}")
+    shape, name = (len(truth.rows), 1, pair.steps), f"the truth in {truth.path}"
+    return by_step(score_given(read, lambda rows: None, truth.problem(), shape, CPU, name=name)[0])
 
 
 def add_to_tables(pair: Pair, name: str, case_name: str | None, folder: Path, cache: Path) -> CaseInfo:

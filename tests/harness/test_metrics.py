@@ -70,7 +70,7 @@ def test_an_error_in_one_mode_shows_in_its_band_alone(mode, band):
         assert errors[f"spectrum_{name}"] == pytest.approx(0.1 / math.sqrt(2) * (name == band), abs=1e-12)
 
 
-@given(st.lists(st.integers(2, 17), min_size=1, max_size=2).map(tuple))
+@given(st.lists(st.integers(2, 17), min_size=1, max_size=3).map(tuple))
 def test_spectra_satisfy_parseval(shape):
     spectra, field = Spectra(shape, torch.device("cpu")), torch.randn(shape, dtype=torch.float64) + 1
     for grouped in (spectra.by_shell, spectra.by_band):

@@ -12,16 +12,15 @@ def amplitudes(error):
     """F(k) of errors (batch, *grid), on the unit box."""
     if error.ndim == 2:
         return np.sqrt((np.abs(np.fft.rfft(error)) ** 2).mean(0)) / error.shape[1]
-    _, nx, ny = error.shape
-    power, rings = (np.abs(np.fft.fft2(error)) ** 2).mean(0), np.zeros(min(nx, ny) // 2)
-    for i in range(nx // 2):
-        for j in range(ny // 2):
-            if (k := math.isqrt(i * i + j * j)) < len(rings):
-                rings[k] += power[i, j]
-    return np.sqrt(rings) / (nx * ny)
+    grid = error.shape[1:]
+    power, rings = np.mean([np.abs(np.fft.fftn(field)) ** 2 for field in error], 0), np.zeros(min(grid) // 2)
+    for mode in np.ndindex(*(points // 2 for points in grid)):
+        if (k := math.isqrt(sum(i * i for i in mode))) < len(rings):
+            rings[k] += power[mode]
+    return np.sqrt(rings) / math.prod(grid)
 
 
-@pytest.mark.parametrize("grid", [(32,), (37,), (16,), (28, 40), (41, 27)])
+@pytest.mark.parametrize("grid", [(32,), (37,), (16,), (28, 40), (41, 27), (11, 14, 13)])
 def test_formulas(grid):
     truth, error = np.random.default_rng(0).normal(0.3, 1, (2, 5, 3, 2, *grid))
     found = bench.score(truth + error, truth).filter(like="pdebench")
