@@ -56,7 +56,7 @@ def solve(pde: str, u0: Tensor, frames: int, *, inputs: Mapping[str, Any] | None
             (batch, frames + 1, *grid). Without the batch axis, one serves all.
         values: `dt`, `length` and the coefficients; the protocol's stand for those not given.
     """
-    return solving.solve(*_listed(pde), torch.as_tensor(u0), frames, inputs or {}, values)
+    return solving.solve(_listed(pde)[0], torch.as_tensor(u0), frames, inputs or {}, values)
 
 
 def build_model(

@@ -17,6 +17,7 @@ class AllenCahn(PDE):
     label = "1D-AC"
     version = 1
     conditioning = ("epsilon", "gamma")
+    rank_step = 100
 
     first_fields = "epsilon gamma"
 

@@ -26,6 +26,7 @@ class Burgers(PDE):
     version = 1
     conserved = (0,)
     conditioning = ("nu",)
+    rank_step = 100
 
     first_fields = "nu"
 

@@ -20,6 +20,7 @@ class GinzburgLandau(PDE):
     channels = ("re", "im")
     complex_field = True
     conditioning = ("b", "c")
+    rank_step = 100
 
     first_fields = "b c"
 

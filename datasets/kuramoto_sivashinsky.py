@@ -17,6 +17,7 @@ class KuramotoSivashinsky(PDE):
     label = "1D-KS"
     version = 1
     conserved = (0,)
+    rank_step = 100
 
     first_fields = ""
 

@@ -18,6 +18,22 @@ from bench.numerics.grid import FourierGrid
 from bench.numerics.random_fields import random_series
 
 
+def vorticity_transport(grid: FourierGrid, force: Tensor) -> Term:
+    """force − (u, v)·∇ω, for a force that is given on the grid."""
+    dx, dy = grid.ik
+    stream = torch.where(grid.k2 > 0, 1 / grid.k2, 0)
+    velocity = torch.stack([dy * stream, -dx * stream])
+    # (u, v)·∇ω = ∂x∂y (v² − u²) + (∂x² − ∂y²)(u v), which takes four transforms in place of five.
+    mixed, split, source = -dx * dy, dy * dy - dx * dx, grid.forward(force)
+
+    def term(vorticity: Tensor) -> Tensor:
+        u, v = grid.inverse(vorticity * velocity).split(1, dim=1)
+        squares, product = grid.forward((v * v).addcmul_(u, u, value=-1)), grid.forward(u * v)
+        return torch.addcmul(source, mixed, squares).addcmul_(split, product)
+
+    return term
+
+
 class NavierStokes(PDE):
     name = "ns"
     label = "2D-NS"
@@ -27,6 +43,7 @@ class NavierStokes(PDE):
     forced = True
     conserved = (0,)
     conditioning = ("nu",)
+    rank_step = 100
 
     first_fields = "nu forcing"
 
@@ -49,20 +66,8 @@ class NavierStokes(PDE):
         return -self.nu * grid.k2
 
     def nonlinear(self, grid: FourierGrid) -> Term:
-        dx, dy = grid.ik
-        stream = torch.where(grid.k2 > 0, 1 / grid.k2, 0)
-        velocity = torch.stack([dy * stream, -dx * stream])
-        # (u, v)·∇ω = ∂x∂y (v² − u²) + (∂x² − ∂y²)(u v), which takes four transforms in place of five.
-        mixed, split = -dx * dy, dy * dy - dx * dx
         phase = 2 * math.pi / self.length * (grid.x[0] + grid.x[1])
-        source = grid.forward(self.forcing * (phase.sin() + phase.cos()))
-
-        def term(vorticity: Tensor) -> Tensor:
-            u, v = grid.inverse(vorticity * velocity).split(1, dim=1)
-            squares, product = grid.forward((v * v).addcmul_(u, u, value=-1)), grid.forward(u * v)
-            return torch.addcmul(source, mixed, squares).addcmul_(split, product)
-
-        return term
+        return vorticity_transport(grid, self.forcing * (phase.sin() + phase.cos()))
 
     def initial(self, grid: FourierGrid, rng: Generator) -> Tensor:
         """The field of Li et al. (2021), N(0, 2·7³ (−Δ + 49)^−2.5), in the modes that 64² resolves."""

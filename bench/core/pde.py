@@ -24,6 +24,7 @@ class PDE(Simulator):
     batched = True
     coarsening = "sample"
     complex_field: ClassVar[bool] = False  # the two channels are one field's real and imaginary parts
+    max_tail: ClassVar[float] = 1e-2  # the most of a field's norm that may lie in the last tenth of the modes
 
     first_fields = "dealias"
 

@@ -14,8 +14,6 @@ from bench.numerics.grid import CPU
 from bench.solvers.calls import Call
 from bench.solvers.solver import NO_INPUTS, Solver
 
-UNRESOLVED = 1e-2  # the share of a field's norm in the last tenth of the modes that counts as unresolved
-
 
 class SpectralSolver(Solver):
     """States are spectra, (batch, channel, *modes)."""
@@ -72,4 +70,4 @@ class SpectralSolver(Solver):
     def unresolved(self, state: Tensor) -> bool:
         energy = state.abs().square()
         tail = energy * ~self.grid.band(0.9 * min(self.reach, 1))
-        return bool((tail.flatten(1).sum(1) > UNRESOLVED**2 * energy.flatten(1).sum(1)).any())
+        return bool((tail.flatten(1).sum(1) > self.pde.max_tail**2 * energy.flatten(1).sum(1)).any())
