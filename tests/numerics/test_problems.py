@@ -72,7 +72,7 @@ def test_euler_reaches_the_exact_riemann_states_and_stays_positive(left, right, 
         cell = (x - star[1] * time - side * 0.025).abs().argmin()
         assert float(pressure[cell]) == pytest.approx(star[0], rel=slack, abs=slack / 10)
         assert float(density[cell]) == pytest.approx(exact, rel=slack, abs=slack / 2)
-        assert float(momentum[cell] / density[cell]) == pytest.approx(star[1], rel=slack, abs=slack)
+        assert float(momentum[cell]) == pytest.approx(exact * star[1], rel=slack, abs=slack / 10)
 
 
 def test_euler_moves_sods_shock_at_its_speed_and_a_smooth_wave_at_second_order():
