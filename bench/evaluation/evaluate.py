@@ -24,6 +24,7 @@ from bench.evaluation.own_metrics import own_metrics
 from bench.evaluation.scorer import Scorer, typical_size
 
 VERSION = 1  # raise it when the same predictions get other scores
+GMEAN_STEPS = 100
 
 # (trajectories, frames a block) -> their rollout as (batch, member, time, channel, *grid) blocks
 Rollouts = Callable[[range, int], Iterator[Tensor]]
@@ -160,6 +161,8 @@ def score_rollouts(
         "valid_steps": scorer.valid_steps,
         "diverged": float(curves["diverged"][-1]),
     }
+    if steps >= GMEAN_STEPS:
+        summary["gmean100"] = float(torch.from_numpy(curves["rel_l2"][:GMEAN_STEPS]).double().log().mean().exp())
     predicted, true = torch.stack(sample, 1).cpu().numpy()
     spectra = (energy[0] / data.count).cpu().numpy()
     arrays = {

@@ -21,6 +21,7 @@ PER_ROLLOUT = {
     "frmse": "rmse at the last step of a rollout as long as the training window",
     "crmse": "rmse summed over the steps of that rollout",
     "valid_steps": "steps before the correlation first falls under 0.8",
+    "gmean100": "APEBench's GMean100: the geometric mean of rel_l2 over steps 1 to 100, for a rollout that long",
 }
 PDEBENCH = {
     "pdebench_nrmse": "PDEBench's nRMSE: rmse / RMS of the truth, per channel",

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from bench.accel.autograd import allows_own_kernels
+from bench.layers.pointwise import Pointwise
 
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 
@@ -116,3 +117,29 @@ class UpConv(nn.Module):
 def projection(inputs: int, outputs: int, dims: int) -> nn.Module:
     """A convolution of one point."""
     return (nn.Conv1d, nn.Conv2d, nn.Conv3d)[dims - 1](inputs, outputs, 1)
+
+
+class PointConv(Pointwise):
+    """A convolution of one point, as a matrix product, which is quicker than `projection`."""
+
+    def forward(self, input: Tensor, onto: Tensor | None = None) -> Tensor:
+        return super().forward(input.movedim(1, -1), None if onto is None else onto.movedim(1, -1)).movedim(-1, 1)
+
+
+class GroupNorm(nn.GroupNorm):
+    """torch's, without the change of layout that it would make for a line."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return like(super().forward(as_image(input)), input)
+
+
+class Residual(nn.Sequential):
+    """Its input plus what its layers make of it."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input + super().forward(input)
+
+
+def joined(*fields: Tensor) -> Tensor:
+    """The channels of several fields, one after the other."""
+    return like(torch.cat([as_image(field) for field in fields], 1), fields[0])

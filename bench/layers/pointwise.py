@@ -35,3 +35,18 @@ def mlp(*widths: int, activation: Callable[[], nn.Module] = nn.GELU) -> nn.Seque
     """Pointwise layers through the given widths, with an activation between them."""
     layers = [layer for pair in pairwise(widths) for layer in (Pointwise(*pair), activation())]
     return nn.Sequential(*layers[:-1])
+
+
+class ResidualMLP(nn.Module):
+    """A layer to `width`, then `depth` times h ← h + GELU(W h), then a linear layer to `outputs`."""
+
+    def __init__(self, inputs: int, width: int, outputs: int, depth: int) -> None:
+        super().__init__()
+        self.first, self.last = Pointwise(inputs, width), Pointwise(width, outputs)
+        self.hidden = nn.ModuleList(Pointwise(width, width) for _ in range(depth))
+
+    def forward(self, points: Tensor) -> Tensor:
+        points = nn.functional.gelu(self.first(points))
+        for layer in self.hidden:
+            points = points + nn.functional.gelu(layer(points))
+        return self.last(points)

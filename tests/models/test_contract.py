@@ -20,6 +20,7 @@ from bench.training import weights
 
 EVERY = list(MODELS.built_in)
 LEARNED = [name for name in EVERY if MODELS.get(name).cls.learns]
+TRAINED = sorted(set(LEARNED) - {"linear"})  # by gradient
 SHAPES = [("burgers", (32,)), ("burgers", (27,)), ("ns", (16, 16)), ("cgl", (16, 24)), ("swe", (15, 13))]
 shapes = pytest.mark.parametrize(("pde", "grid"), SHAPES)
 WITH_INPUTS = sorted(set(LEARNED) - {"pino"})
@@ -28,9 +29,30 @@ IGNORED = {"afno-x": {"past", "static", "forcing"}}  # as its page in the docs s
 REFUSED = {("fno-neuralop", (15, 13)), ("fno-neuralop", (9, 8, 11))}
 
 
+@pytest.fixture(autouse=True)
+def one_noise(monkeypatch):
+    """A sampler draws the same noise for every sample and call, so that it can be compared with itself."""
+
+    def noise(like):
+        return torch.randn(like.shape[1:], generator=torch.Generator().manual_seed(0)).to(like).expand_as(like)
+
+    monkeypatch.setattr(torch, "randn_like", noise)
+
+
+@torch.no_grad()
+def awake(model):
+    """As after some training: fitted, and with no weight left at the zero that would hide its inputs."""
+    if model.defines("fit"):
+        model.fit(Batch(batch.frames[:, :2], batch.inputs) for _ in range(20) for batch in batches(model))
+    for weight in model.parameters():
+        if not weight.any():
+            weight.normal_(std=0.1)
+    return model
+
+
 def build(name, pde, grid, **more):
     try:
-        return bench.build_model(name, pde=pde, grid=grid, scale="smoke", **more)
+        return awake(bench.build_model(name, pde=pde, grid=grid, scale="smoke", **more))
     except NotApplicable as refusal:
         assert (name, grid) in REFUSED, refusal
         pytest.skip(str(refusal))
@@ -63,7 +85,7 @@ def batches(model):
 
 
 def idle_parameters(model):
-    for batch in batches(model):
+    for batch in batches(model) if list(model.parameters()) else ():
         native(model, batch).backward()
     return [key for key, weight in model.named_parameters() if weight.grad is None or not weight.grad.abs().sum() > 0]
 
@@ -94,7 +116,7 @@ def test_a_model_that_needs_the_equation_says_so(name):
 
 
 @shapes
-@pytest.mark.parametrize("name", LEARNED)
+@pytest.mark.parametrize("name", TRAINED)
 def test_every_parameter_gets_a_gradient(name, pde, grid):
     assert not idle_parameters(build(name, pde, grid))
 
@@ -178,7 +200,7 @@ def test_it_says_what_it_predicts_and_a_state_can_be_read_as_an_increment(name):
         torch.testing.assert_close(model.rollout(u0, 5), u0[:, None].expand(-1, 5, -1, -1))
 
 
-@pytest.mark.parametrize("name", LEARNED)
+@pytest.mark.parametrize("name", TRAINED)
 def test_every_objective_can_train_it(name):
     model = build(name, "burgers", (16,), **({} if name == "pino" else INPUTS))
     batch, weights = list(batches(model))[-1], list(model.parameters())
@@ -194,7 +216,7 @@ def test_every_objective_can_train_it(name):
                 assert OBJECTIVES[objective](model, batch) < loss
 
 
-@pytest.mark.parametrize("name", sorted(set(EVERY) - {"persistence"}))
+@pytest.mark.parametrize("name", sorted(set(EVERY) - {"persistence", "linear"}))
 @pytest.mark.parametrize(("pde", "grid"), [("burgers", (32,)), ("ns", (16, 16))])
 def test_a_varying_parameter_reaches_it_sample_by_sample(name, pde, grid):
     model = build(name, pde, grid, params={"nu": 0.01})
@@ -233,7 +255,7 @@ def test_everything_follows_the_model_to_its_device(name, pde, grid):
             out = model.decode(model.physics.solver(u0).advance(model.encode(u0, parameters(model, None, 3)), 1))
         else:
             out = model.rollout(u0, steps=3)
-        for batch in batches(model) if model.learns else ():
+        for batch in batches(model) if name in TRAINED else ():
             model.loss(batch).backward()
     assert out.device.type == device
 
