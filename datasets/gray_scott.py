@@ -29,21 +29,22 @@ class GrayScott(PDE):
     dims = 2
     channels = ("a", "b")
     conditioning = ("feed", "kill")
-    rank_step = 100
+    rank_step = 50
     rank_metric = "vrmse"  # A is mostly its mean, and B is much smaller, so each is measured by its own spread
-    presets = {"smoke": {"length": 0.4, "points": 48, "warm_up": 2}}
+    presets = {"smoke": {"length": 0.4, "points": 48}}
 
     feed: PositiveFloat = 0.032  # f and k in the middle of the band
     kill: NonNegativeFloat = 0.06
     spread: NonNegativeFloat = 1.0  # how much of the band the trajectories cover; 0 gives all the same f and k
     diffusivity: NonNegativeFloat = 1e-5
     length: PositiveFloat = 0.8
-    dt: PositiveFloat = 10.0
+    dt: PositiveFloat = 20.0
     points: Points = 128
-    substeps: PositiveInt = 4
+    substeps: PositiveInt = 8
     dealias: bool = False  # the reaction is pointwise, as in Allen–Cahn
-    warm_up: NonNegativeInt = 5
+    warm_up: NonNegativeInt = 3
     train_steps: PositiveInt = 50
+    test_steps: PositiveInt = 50
 
     def variants(self, split: Split) -> list[dict[str, float]]:
         return [
