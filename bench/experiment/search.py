@@ -101,6 +101,13 @@ def searches(request: Request, resources: Resources, given: Space, use_default: 
     request, found = replace(request, scored="valid"), []
     for *_, suite in chosen_suites(request):
         spaces = overrides.standard(dict(given), *owners_of(suite.variants, suite.cases.values()))
+        options = (MODELS.get(variant.model).cls.Options.model_fields for variant in suite.variants.values())
+        searchable = {*overrides.RECIPE_KEYS, *(name for names in options for name in names)}
+        for key in spaces:
+            if key not in searchable and key.rpartition(".")[0] not in {*MODELS.names(), *suite.variants}:
+                raise UsageError(
+                    f"{key} changes the task, and trials must share theirs; compare its values with --sweep"
+                )
         if both := {key.rpartition(".")[2] for key in spaces} & {key.rpartition(".")[2] for key in suite.set}:
             raise UsageError(f"the search sets {min(both)} itself; give its values with --space, and no --set")
         for named, (_, task, methods) in zip(

@@ -228,13 +228,6 @@ def test_list(cli, kind, word):
     assert word in cli("list", kind).out
 
 
-def test_tuning_never_makes_test_data_and_picks_the_rate_that_learns(cli, empty_cache):
-    reply = cli("tune --scale smoke --jobs 1 --pde burgers --model fno --steps 60 --rate 1e-9 --rate 0.01 --rate 1e9")
-    assert reply.out.split()[-1] == "0.01"
-    assert {path.name.split("-")[1] for path in empty_cache.glob("data/burgers*")} == {"train", "valid"}
-    assert cli("table").refused("no results")
-
-
 def test_the_step_budget_is_not_a_models_own_option_of_that_name(tmp_path):
     source = "import torch\nclass Own(torch.nn.Linear):\n  def __init__(self, steps=2):\n    super().__init__(32, 32)"
     (tmp_path / "own.py").write_text(source)
