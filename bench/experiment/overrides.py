@@ -5,6 +5,7 @@ A key is `owner.name`, where the owner is a model or a PDE, or a bare name for a
 
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
@@ -86,7 +87,11 @@ def standard(
         if key is None:
             if name in Scale.model_fields:
                 raise UsageError(f"unknown setting {given!r:.60}; {name!r} holds for all models, so drop the prefix")
-            raise unknown("setting", given, [name] if name in bare and owner not in owners else known)
+            if name in bare and owner not in owners:
+                raise unknown("setting", given, [name])
+            if near := get_close_matches(given[:80], known, n=1):
+                raise unknown("setting", given, near)
+            raise UsageError(f"unknown setting {given!r:.60}; `bench list` and docs/protocol.md name them all")
         value = value.tolist() if hasattr(value, "tolist") else value  # numpy's too
         if key.rpartition(".")[2] == "recipe":
             value = choose("recipe", str(value), recipes())

@@ -131,7 +131,7 @@ def searches(request: Request, resources: Resources, given: Space, use_default: 
 
 def _study() -> optuna.Study:
     sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=ROUND, constant_liar=True)
-    return optuna.create_study(sampler=sampler, pruner=optuna.pruners.PercentilePruner(75, n_startup_trials=ROUND - 1))
+    return optuna.create_study(sampler=sampler, pruner=optuna.pruners.MedianPruner(n_startup_trials=ROUND - 1))
 
 
 def _space(run: Run, suite: Suite, given: Space, use_default: bool) -> Space:

@@ -62,7 +62,7 @@ def test_a_process_killed_again_and_again_ends_with_the_same_numbers(
     before, seen = "from bench.training import loop; loop.CHECKPOINT_SECONDS = 0", set()
     for stop, code, checkpoints in ((signal.SIGKILL, -9, 5), (signal.SIGINT, 130, 20), (signal.SIGKILL, -9, 35)):
         process = launch(command, before, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-        wait_until(lambda n=checkpoints: seen.update(empty_cache.glob("weights/*/*.checkpoint")) or len(seen) >= n)
+        wait_until(lambda n=checkpoints: seen.update(empty_cache.glob(f"weights/*/*.{checkpoint.FILE}")) or len(seen) >= n)
         process.send_signal(stop)
         assert "Traceback" not in process.communicate()[1]
         assert process.returncode == code
@@ -143,10 +143,10 @@ def test_the_cache_is_listed_and_pruned_and_nothing_else_in_it_is_touched(cli, e
     cli(RUN, "--model fno")
     (empty_cache / "data" / "my-own").mkdir()
     assert "fno-burgers" in cli("cache list").out
-    old, busy, _ = entries(empty_cache)
+    old, busy, *_ = entries(empty_cache)
     os.utime(old.folder, (0, 0))
     assert "Deleted 1 " in cli("cache prune --older-than 30").out
     with busy.locked():
-        assert "Deleted 1 " in cli("cache prune --all").out
+        assert "Deleted 2 " in cli("cache prune --all").out
     assert entries(empty_cache) == [busy]
     assert (empty_cache / "data" / "my-own").exists()
