@@ -10,7 +10,7 @@ from bench.core.model import Model
 from bench.core.problem import Problem
 from bench.core.settings import Settings
 from bench.layers.convolution import LocalConv, Residual, as_image, joined, like
-from bench.layers.product import along
+from bench.layers.product import along, product
 from bench.numerics.resample import interpolate
 
 Grid = tuple[int, ...]
@@ -27,19 +27,21 @@ def _resized(lines: Tensor, points: int, wraps: bool) -> Tensor:
 
 
 class Resize(nn.Module):
-    """One axis of a field (batch, *grid, channel)."""
+    """One axis of a field (batch, channel, *grid)."""
 
     matrix: Tensor | None
 
     def __init__(self, axis: int, old: int, new: int, wraps: bool) -> None:
         super().__init__()
-        self.axis, self.new, self.wraps = 1 + axis, new, wraps
+        self.axis, self.new, self.wraps = 2 + axis, new, wraps
         matrix = _resized(torch.eye(old), new, wraps).T.contiguous() if max(old, new) <= LONGEST_BY_MATRIX else None
         self.register_buffer("matrix", matrix, persistent=False)
 
     def forward(self, field: Tensor) -> Tensor:
         if self.matrix is None:
             return _resized(field.movedim(self.axis, -1), self.new, self.wraps).movedim(-1, self.axis)
+        if self.axis == field.dim() - 1:
+            return product(field.reshape(-1, field.shape[-1]), self.matrix).view(*field.shape[:-1], self.new)
         return along(self.matrix, field, self.axis)
 
 
@@ -49,11 +51,7 @@ class Activation(nn.Sequential):
     def __init__(self, old: Grid, new: Grid, periodic: tuple[bool, ...]) -> None:
         up = [Resize(axis, old[axis], 2 * old[axis], wraps) for axis, wraps in enumerate(periodic)]
         down = [Resize(axis, 2 * old[axis], new[axis], wraps) for axis, wraps in enumerate(periodic)]
-        # The last axis is the slowest to resize, so it is taken while the field is smallest.
         super().__init__(*reversed(up), nn.LeakyReLU(), *down)
-
-    def forward(self, input: Tensor) -> Tensor:
-        return super().forward(input.movedim(1, -1)).movedim(-1, 1)
 
 
 class NormedConv(nn.Module):
@@ -77,9 +75,9 @@ class CNO(Model):
     presets = {
         "3d": {"lift": 16, "width": 8},
         "smoke": {"width": 4, "lift": 4, "levels": 1, "blocks": 1, "neck": 1},
-        "quick": {"width": 8, "lift": 8, "levels": 2, "blocks": 1, "neck": 1},
+        "quick": {"width": 8, "lift": 8, "levels": 2, "blocks": 0, "neck": 1},
         "quick-2d": {"width": 4},
-        "quick-3d": {"width": 4, "lift": 4, "blocks": 0},
+        "quick-3d": {"width": 4, "lift": 4},
     }
 
     class Options(Settings):

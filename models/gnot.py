@@ -76,7 +76,7 @@ class GNOT(Model):
         "smoke": {"width": 8, "heads": 2, "layers": 1, "experts": 2, "depth": 1},
         "quick": {"width": 32, "layers": 1, "depth": 1},
         "quick-2d": {"width": 16},
-        "quick-3d": {"width": 12},
+        "quick-3d": {"width": 8},
     }
     Options = GNOTOptions
 

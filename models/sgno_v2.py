@@ -57,6 +57,7 @@ class FittedSGNO(SGNO):
             elif name.endswith("mixing.original"):
                 nn.init.uniform_(weight, 0, options.width**-2)
 
+    @torch.no_grad()
     def fit(self, pairs: Iterator[Batch]) -> None:
         moves = torch.zeros(2, self.problem.channels, dtype=torch.float64, device=self.conserved.device)
 
