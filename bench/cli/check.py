@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bench.cli import options
+from bench.core.errors import UsageError, brief
 
 if TYPE_CHECKING:
     from bench.drift.gate import Finding
@@ -41,7 +42,9 @@ def check(
     from bench.system.files import require_writable
 
     stored = None if update and not baseline.exists() else baselines.read(baseline)
-    for path in [baseline] * update + ([markdown] if markdown else []):
+    if markdown:
+        _check_summary(markdown, [baseline, Path(suite or (stored.suite if stored else baseline))], results)
+    for path in filter(None, [baseline if update else None, markdown]):
         require_writable(path.parent, "folder")
     with TemporaryDirectory(prefix="bench-check-") as scratch:
         if results:
@@ -69,6 +72,22 @@ def check(
     raise typer.Exit(1 if findings else 0)
 
 
+def _check_summary(path: Path, inputs: list[Path], results: Path | None) -> None:
+    """The outcome is appended to this file, which would ruin a baseline, a suite, a result, code or data."""
+    real, folders = path.resolve(), [results / name for name in ("runs", "studies")] if results else []
+    if any(real == file.resolve() or (real.exists() and file.exists() and real.samefile(file)) for file in inputs):
+        raise UsageError(f"--markdown {path} is an input of this check; name another file")
+    if any(real.is_relative_to(folder.resolve()) for folder in folders):
+        raise UsageError(f"--markdown {path} is among the results that are checked; name another file")
+    if real.is_dir() or (real.is_file() and not _is_prose(real)):
+        raise UsageError(f"--markdown {path} exists and is not a Markdown file; name another file")
+
+
+def _is_prose(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix.lower() in ("", ".md", ".markdown", ".txt", ".log", ".out") and b"\0" not in file.read(4096)
+
+
 def _train_afresh(
     suite: str, scale: str | None, scratch: Path, device: str, jobs: int | None, threads: int
 ) -> list[Study]:
@@ -87,7 +106,12 @@ def _train_afresh(
 
 def _cells(finding: Finding) -> list[str]:
     numbers = [f"{finding.before:.5g}", f"{finding.after:.5g}", f"{finding.change:+.2%}", f"±{finding.allowed:.2%}"]
-    return [finding.row, finding.verdict, finding.detail, *(numbers if finding.verdict == "drift" else [""] * 4)]
+    return [
+        brief(finding.row, 120),
+        finding.verdict,
+        brief(finding.detail),
+        *(numbers if finding.verdict == "drift" else [""] * 4),
+    ]
 
 
 def _markdown(verdict: str, findings: list[Finding]) -> str:

@@ -16,6 +16,7 @@ from typing import Any
 import torch
 
 from bench.core.plugin_files import Sources, files_below, find_own, is_own, mentions
+from bench.core.plugin_globals import Globals
 from bench.system.devices import computing
 from bench.system.installed import is_installed, library_version
 from bench.system.randomness import seeded
@@ -32,6 +33,7 @@ class Code:
         self.place, self.sources = place, Sources()
         self.modules: dict[str, ModuleType] = {}
         self.folders: list[str] = []  # searched before the caller's sys.path
+        self.globals = Globals(place)
         self._imported: dict[object, ModuleType] = {}
         self._ran: set[tuple[Path, str]] = set()
         importlib.invalidate_caches()
@@ -115,7 +117,7 @@ class Code:
             return importlib.import_module(self.name)
         loader = _Loader(self, self.name, str(self.file))
         spec: Any = spec_from_file_location(self.name, self.file, loader=loader)
-        module = sys.modules[self.name] = module_from_spec(spec)
+        module = sys.modules[self.name] = self.modules[self.name] = module_from_spec(spec)
         loader.exec_module(module)
         return module
 
@@ -149,6 +151,7 @@ class Code:
             for name in sys.modules.keys() - known:
                 if _owner(sys.modules[name]) is self or name.partition(".")[0] in tops:
                     self.modules[name] = sys.modules[name]
+            self.globals.remember(module for module in self.modules.values() if _owner(module))
             sys.modules.update({n: m for n, m in aside.items() if n not in sys.modules or not _owner(m)})
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:

@@ -4,7 +4,7 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -30,6 +30,13 @@ class Plugin(Generic[T]):
     reference: str  # resolves to this plug-in in any process
     version: str  # changes whenever its numbers may
     origin: str = ""  # the place of a user's class
+    code: Code | None = field(default=None, compare=False, repr=False)
+
+    def fresh(self) -> type[T]:
+        """The class, with the global variables of the user's code as they were before any run."""
+        if self.code:
+            self.code.globals.reset()
+        return self.cls
 
     @property
     def declared(self) -> str:
@@ -56,7 +63,8 @@ class Registry(Generic[T]):
         for module in pkgutil.walk_packages(folder.__path__, f"{self.package}."):
             for _, cls in inspect.getmembers(importlib.import_module(module.name), inspect.isclass):
                 if "name" in vars(cls) and self._convert(cls) is cls:
-                    found[cls.name] = Plugin(cls, cls.name, cls.name, _version(cls))
+                    name = vars(cls)["name"]
+                    found[name] = Plugin(cls, name, name, _version(cls))
         return dict(sorted(found.items()))
 
     @cached_property
@@ -107,7 +115,7 @@ class Registry(Generic[T]):
                 raise UsageError(f"{reference} has the name of the built-in {self.kind} {name!r}; rename it")
             cls.name = name
             version = "-".join([_declared(cls), *code.fingerprints(source)])
-            plugin = Plugin(cls, name, alias or origin, version, origin)
+            plugin = Plugin(cls, name, alias or origin, version, origin, code)
             self._outside[code, source, plugin.reference] = self._versions[plugin.reference, version] = plugin
         plugin = self._outside[code, source, alias or origin]
         if not code.stays_as_read:

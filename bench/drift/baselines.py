@@ -1,10 +1,10 @@
 """Baseline files, and the stored results that they are compared with."""
 
-import json
 from pathlib import Path
 
-from bench.core.errors import UsageError, refuse_newer
-from bench.drift.gate import Baseline
+from bench.core.errors import UsageError, brief, refuse_newer
+from bench.drift.gate import Baseline, folded
+from bench.store.documents import read_json
 from bench.store.records import VERSION
 from bench.store.results import Results, Study
 from bench.system.files import write_text
@@ -12,15 +12,15 @@ from bench.system.files import write_text
 
 def read(path: Path) -> Baseline:
     try:
-        values = json.loads(path.read_bytes())
+        values = read_json(path, Baseline.megabytes)
     except OSError as error:
         raise UsageError(f"cannot read the baseline {path}: {error.strerror}; --update writes one") from error
     except ValueError as error:
-        raise UsageError(f"the baseline {path} is not JSON: {error}") from error
+        raise UsageError(f"the baseline {path} is not JSON that can be read: {brief(str(error), 100)}") from error
     if isinstance(values, dict) and isinstance(values.get("version"), int):
         refuse_newer(path, values["version"], VERSION)
     baseline = Baseline.parse(values, f"the baseline {path}")
-    return baseline.replace(rows={name.lower(): row for name, row in baseline.rows.items()})
+    return baseline.replace(rows=folded(baseline.rows))
 
 
 def write(path: Path, baseline: Baseline) -> None:

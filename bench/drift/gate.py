@@ -1,8 +1,10 @@
 """Results against a baseline, number by number."""
 
 import math
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import Field, NonNegativeFloat
 
@@ -11,6 +13,8 @@ from bench.store.records import Record
 from bench.store.results import Cell, Study
 
 Verdict = Literal["drift", "not comparable", "missing", "failed", "not finite", "new"]
+
+T = TypeVar("T")
 
 ONE_STEP = ("rel_l2", "rel_h1", "mse", "rmse", "mae", "max_error", "nrmse", "vrmse")
 SUMMARY = ("frmse", "crmse")
@@ -27,7 +31,10 @@ class Tolerance(Settings):
 class Row(Settings):
     model_config = Record.model_config
 
+    first_fields = "setting values"
+
     setting: str  # digest of all that decides the numbers
+    protocol: str = ""  # the same without the user's own code, where the run has any
     values: dict[str, float] = Field(min_length=1)
 
 
@@ -52,13 +59,20 @@ class Finding:
         return (self.after - self.before) / abs(self.before) if self.before else math.inf
 
 
+def folded(rows: Mapping[str, T]) -> dict[str, T]:
+    """The rows under names in lower case, but for those that only their case tells apart, as `fno` and `FNO`."""
+    counts = Counter(name.lower() for name in rows)
+    return {name if counts[name.lower()] > 1 else name.lower(): row for name, row in rows.items()}
+
+
 def _rows(studies: list[Study]) -> dict[str, tuple[Cell, int]]:
-    return {
-        f"{study.manifest.study}/{case}/{model}/{seed}".lower(): (cell, seed)
+    rows = {
+        f"{study.manifest.study}/{case}/{model}/{seed}": (cell, seed)
         for study in studies
         for (case, model), cell in study.cells.items()
         for seed in sorted({*cell.results, *cell.failed, *cell.missing})
     }
+    return folded(rows)
 
 
 def _values(cell: Cell, seed: int) -> dict[str, float]:
@@ -82,7 +96,7 @@ def unusable(studies: list[Study]) -> list[Finding]:
 
 def snapshot(studies: list[Study], suite: str, tolerance: Tolerance) -> Baseline:
     rows = {
-        name: Row(setting=cell.setting, values=_values(cell, seed))
+        name: Row(setting=cell.setting, protocol=cell.planned.protocol, values=_values(cell, seed))
         for name, (cell, seed) in _rows(studies).items()
         if seed in cell.results
     }
@@ -97,11 +111,20 @@ def compare(baseline: Baseline, current: Baseline, but: set[str]) -> list[Findin
             findings.append(Finding(name, "missing", "the baseline has it and the results do not"))
         elif name not in baseline.rows:
             findings.append(Finding(name, "new", "the results have it and the baseline does not"))
-        elif now[name].setting != baseline.rows[name].setting:
-            findings.append(Finding(name, "not comparable", "its settings, or a model's or PDE's version, changed"))
         else:
-            findings += _moves(name, baseline.rows[name].values, now[name].values, baseline.tolerance)
+            findings += _differences(name, baseline.rows[name], now[name], baseline.tolerance)
     return findings
+
+
+def _differences(name: str, before: Row, after: Row, tolerance: Tolerance) -> list[Finding]:
+    """Any edit changes the setting of a run of the user's own code, so such a run passes on its numbers alone.
+
+    If they have moved, its protocol tells drift from a change of settings. An older baseline has none, so it is drift.
+    """
+    moves = _moves(name, before.values, after.values, tolerance)
+    if after.setting == before.setting or (after.protocol and (not moves or before.protocol in ("", after.protocol))):
+        return moves
+    return [Finding(name, "not comparable", "its settings, or a model's or PDE's version, changed")]
 
 
 def _moves(name: str, before: dict[str, float], after: dict[str, float], tolerance: Tolerance) -> list[Finding]:

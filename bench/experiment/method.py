@@ -26,7 +26,7 @@ class Method:
 
     def build(self, problem: Problem) -> Model:
         """The untrained model."""
-        cls = MODELS.get(self.reference, self.version).cls
+        cls = MODELS.get(self.reference, self.version).fresh()
         if not self.learns:
             return cls(problem, cls.Options.parse(self.options, self.model))
         model = cls(problem.replace(history=self.recipe.history), cls.Options.parse(self.options, self.model))

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import torch
 
-from bench.core.errors import UsageError, choose
+from bench.core.errors import UsageError, brief, choose
 from bench.core.model import Model
-from bench.core.registry import MODELS, PDES
-from bench.store.results import Results
+from bench.core.registry import MODELS, PDES, Plugin
+from bench.store.results import Cell, Results
 from bench.system.cache import Entry, default_cache
 from bench.training import weights
 
@@ -22,21 +22,43 @@ def load(
         return weights.load(file, device, model)[0]
     if not model:
         raise UsageError("name a trained model with --model, or give --weights")
-    return weights.load(find_weights(model, case, seed, folder), device, model if ":" in model else None)[0]
+    return weights.load(find_weights(model, case, seed, folder), device, _class_in(model))[0]
+
+
+def _class_in(model: str) -> str | None:
+    """The class that a name such as net.py:UNet[lr=0.003] gives, without the row's settings."""
+    return reference if ":" in (reference := model.partition("[")[0]) and "@" not in Path(reference).name else None
+
+
+def _cell(results: Results, model: str, own: Plugin[Model] | None, case: str | None) -> Cell:
+    """A model or case is named as in the tables' CSV files. What tells namesakes apart may be left out if it is clear."""
+    studies = sorted(results.studies(), key=lambda study: study.manifest is not results.latest)  # the last run wins
+    cells = [cell for study in studies for cell in study.cells.values() if cell.results]
+    wanted = own.name if own else model
+    wanted = choose("trained model", wanted, {name for c in cells for name in (c.model.name, c.planned.model)})
+    cells = [cell for cell in cells if wanted in (cell.model.name, cell.planned.model)]
+    cells = [cell for cell in cells if own and cell.model.origin == own.origin] or cells
+    if case:
+        pde = PDES.get(case) if ":" in case and "@" not in case else None
+        names = {name for cell in cells for name in (cell.case.name, cell.planned.case)}
+        case = choose(f"PDE for {wanted}", pde.name if pde else case, names)
+        cells = [c for c in cells if c.case.name == case] or [c for c in cells if c.planned.case == case]
+        cells = [cell for cell in cells if pde and cell.case.origin == pde.origin] or cells
+    if len(cases := sorted({cell.case.name for cell in cells})) > 1:
+        raise UsageError(f"{wanted} was trained on {brief(', '.join(cases))}; name one as the PDE")
+    settings = model.partition("[")[2]
+    fitting = [cell for cell in cells if cell.model.name.partition("[")[2] == settings]
+    rows = list(dict.fromkeys(cell.model.name for cell in fitting or cells))
+    if (len(rows) > 1 and wanted not in rows) or (settings and not fitting):
+        raise UsageError(f"{wanted} was trained on {cases[0]} as {brief(', '.join(rows))}; name one of these")
+    return min(fitting or cells, key=lambda cell: cell.model.name != wanted)
 
 
 def find_weights(model: str, case: str | None, seed: int, folder: Path) -> Path:
     """The weights of `model` on `case` in what was last run. The case may be left out if there is only one."""
-    results = Results([folder])
-    found = sorted(results.studies(), key=lambda study: study.manifest is results.latest)  # the last run wins
-    cells = {place: cell for study in found for place, cell in study.cells.items() if cell.results}
-    own = MODELS.get(model) if ":" in model else None
-    model = choose("trained model", own.name if own else model, {name for _, name in cells})
-    cases = sorted(name for name, trained in cells if trained == model)
-    if case is None and len(cases) > 1:
-        raise UsageError(f"{model} was trained on {', '.join(cases)}; name one as the PDE")
-    case = case or cases[0]
-    cell = cells[choose(f"PDE for {model}", PDES.get(case).name if ":" in case else case, cases), model]
+    own = MODELS.get(reference) if (reference := _class_in(model)) else None
+    cell = _cell(Results([folder]), model, own, case)
+    model, case = cell.model.name, cell.case.name
     if seed not in cell.results:
         raise UsageError(f"{model} on {case} has seeds {', '.join(map(str, cell.results))}, not {seed}")
     if not (entry := cell.results[seed].weights):

@@ -1,6 +1,5 @@
 """A folder of results. Files are named by content, so folders merge by copying one onto the other."""
 
-import json
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,14 +7,25 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from pydantic import ValidationError
 
-from bench.core.errors import UsageError, one_line, refuse_newer
+from bench.core.errors import UsageError, brief, one_line, refuse_newer
 from bench.core.settings import digest
 from bench.core.trajectories import Array
+from bench.store.documents import read_json
 from bench.store.records import VERSION, Manifest, Record, Result
 from bench.system.files import atomic, write_text
 
 DEFAULT = Path("results")
+# The arrays that one array is of no use without.
+NEEDS = {
+    "spectrum_truth": ["spectrum_prediction"],
+    "spectrum_prediction": ["spectrum_truth"],
+    "latent_encoded": ["latent_predicted"],
+    "latent_predicted": ["latent_encoded"],
+    "sample_steps": ["sample_error"],
+    "sample_error": ["sample_steps"],
+}
 R = TypeVar("R", bound=Record)
 
 
@@ -23,15 +33,32 @@ class Damaged(UsageError):
     """A stored file cannot be read."""
 
 
+def damaged(path: Path, cause: str) -> Damaged:
+    return Damaged(f"{path} is damaged ({brief(cause, 120)}); delete it and run again")
+
+
 def read_record(path: Path, kind: type[R]) -> R:
     try:
-        values = json.loads(path.read_bytes())
-        refuse_newer(path, values["version"], VERSION)
-        return kind.model_validate(values)
-    except UsageError:
-        raise  # a newer file is not a damaged one, which would be run again and replaced
-    except (ValueError, KeyError, TypeError) as error:
-        raise Damaged(f"{path} is damaged ({one_line(error):.120}); delete it and run again") from error
+        values = read_json(path, kind.megabytes)
+    except ValueError as error:
+        raise damaged(path, str(error)) from error
+    if not (isinstance(values, dict) and isinstance(values.get("version"), int)):
+        raise damaged(path, "it has no version")
+    refuse_newer(path, values["version"], VERSION)  # not Damaged, which would be run again and replaced
+    try:
+        record = kind.model_validate(values)
+    except ValidationError as error:
+        raise damaged(path, first_fault(error)) from error
+    if lacking := record.lacking():
+        raise damaged(path, f"it lacks {', '.join(lacking)}")
+    return record
+
+
+def first_fault(error: ValidationError) -> str:
+    if error.error_count() > 1000:  # listing them would take seconds
+        return f"{error.error_count()} of its values are wrong"
+    fault = error.errors()[0]
+    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
 
 
 @dataclass(frozen=True)
@@ -63,14 +90,31 @@ class Store:
         for path in (self.path(key), self.path(key, "failed.json")):
             try:
                 result = read_record(path, Result)
-                if result.status == "done" and not zipfile.is_zipfile(self._arrays_path(key)):
-                    raise Damaged(f"{self._arrays_path(key)} is missing or damaged")
+                if result.key != key:
+                    raise damaged(path, "it holds another run")
+                if result.status == "done":
+                    self._check_arrays(result)
                 return result
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except Damaged as error:
                 return Result(key=key, model="", seed=0, status="failed", error=str(error))
         return None
+
+    def _check_arrays(self, result: Result) -> None:
+        """From the list of arrays and the header of `curves`, without reading any values."""
+        path = self._arrays_path(result.key)
+        try:
+            with zipfile.ZipFile(path) as file, file.open("curves.npy") as curves:
+                names = {name.removesuffix(".npy") for name in file.namelist()}
+                np.lib.format.read_magic(curves)
+                shape = np.lib.format.read_array_header_1_0(curves)[0]
+        except Exception as error:
+            raise damaged(path, one_line(error)) from error
+        if lacking := sorted({other for name in names for other in NEEDS.get(name, ())} - names):
+            raise damaged(path, f"it lacks {', '.join(lacking)}")
+        if shape[1:] != (len(result.metrics),):
+            raise damaged(path, f"its curves have shape {shape}, for {len(result.metrics)} metrics")
 
     def is_done(self, key: str) -> bool:
         result = self.result(key)
@@ -83,7 +127,7 @@ class Store:
             with np.load(path) as file:
                 return {name: file[name] for name in names or file.files if name in file.files}
         except Exception as error:
-            raise Damaged(f"{path} is damaged ({one_line(error):.120}); delete it and run again") from error
+            raise damaged(path, one_line(error)) from error
 
     def curves(self, key: str) -> Array:
         """(step, metric). A packed folder holds them in float32, in which statistics would overflow."""

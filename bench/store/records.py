@@ -1,6 +1,6 @@
 """What is stored about a study, described in docs/formats.md. Nothing here needs torch."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import ConfigDict
 
@@ -13,7 +13,13 @@ class Record(Settings):
     # A diverged rollout has infinite errors, which JSON holds as the string "Infinity".
     model_config = ConfigDict(allow_inf_nan=True, ser_json_inf_nan="strings")
 
+    megabytes: ClassVar[int] = 16  # the most that its file may have
+
     version: int = VERSION
+
+    def lacking(self) -> list[str]:
+        """What a whole record has, and this one, as it was read, does not."""
+        return []
 
 
 class Result(Record):
@@ -32,6 +38,17 @@ class Result(Record):
     weights: str = ""  # the cache entry of the trained model
     settings: dict[str, Any] = {}
     provenance: dict[str, Any] = {}
+
+    def lacking(self) -> list[str]:
+        if self.status == "failed":
+            return []
+        fields = ("one_step", "summary", "cost", "diagnostics", "metrics", "weights", "settings", "provenance")
+        errors = ("rel_l2", "rel_h1", "mse", "rmse", "mae", "max_error", "nrmse", "vrmse")
+        return [name for name in fields if name not in self.model_fields_set] or [
+            *(f"summary.{key}" for key in ("frmse", "crmse", "valid_steps", "diverged") if key not in self.summary),
+            *(f"one_step.{key}" for key in errors if self.one_step and key not in self.one_step),
+            *(f"the metric {key}" for key in errors if key not in self.metrics),
+        ]
 
 
 class CaseInfo(Settings):
@@ -100,3 +117,14 @@ class Manifest(Record):
     suite_cases: tuple[str, ...] = ()  # of the whole suite, in order, whichever were asked for
     suite_models: tuple[str, ...] = ()
     sweep: str = ""  # the key of `overrides` that --sweep varied
+
+    megabytes = 64
+
+    def lacking(self) -> list[str]:
+        entries = (*self.planned, *self.skipped)
+        cases = {entry.case for entry in entries} - {case.name for case in self.cases}
+        models = {entry.model for entry in entries} - {model.name for model in self.models}
+        return [
+            *(name for name in self.first_fields.split() if name not in self.model_fields_set),
+            *sorted(cases | models),
+        ]

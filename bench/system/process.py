@@ -73,7 +73,7 @@ FLAGS = [
 
 # Each has an `fp32_precision`, and where that is "none" takes the value of a more general one before it.
 _BACKENDS: Any = torch.backends
-_PRECISE = [_BACKENDS, cudnn, cuda.matmul, _BACKENDS.cudnn.conv, _BACKENDS.cudnn.rnn]
+_PRECISE: list[Any] = [_BACKENDS, cudnn, cuda.matmul, _BACKENDS.cudnn.conv, _BACKENDS.cudnn.rnn]
 _PRECISE += [_BACKENDS.mkldnn.matmul, _BACKENDS.mkldnn.conv, _BACKENDS.mkldnn.rnn]
 
 

@@ -16,6 +16,18 @@ from bench.system.installed import is_installed
 
 CPU = torch.device("cpu")
 GENERATORS = (torch.Generator, np.random.Generator, np.random.RandomState, random.Random)
+# Those that users keep in global variables, by name, each with the state that it had after the import.
+_ADOPTED: dict[str, tuple[Any, Any]] = {}
+
+
+def adopt(name: str, generator: Any) -> None:
+    """Count a generator among the global ones. `seeded` puts it back to the state that it has now."""
+    if not isinstance(generator, random.SystemRandom):
+        _ADOPTED[name] = generator, state_of(generator)
+
+
+def _others() -> dict[str, Any]:
+    return {"numpy": np.random, "python": random} | {name: generator for name, (generator, _) in _ADOPTED.items()}
 
 
 def state_of(generator: Any) -> Any:
@@ -47,11 +59,11 @@ def _listed(state: Any) -> Any:
 
 
 def random_state(device: torch.device = CPU) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The state of every global generator: torch's as tensors, NumPy's and Python's as JSON values."""
+    """The state of every global generator: torch's as tensors, the others' as JSON values."""
     tensors = {"cpu": torch.get_rng_state()}
     if device.type == "cuda":
         tensors["cuda"] = torch.cuda.get_rng_state(device)
-    return tensors, {"numpy": state_of(np.random), "python": state_of(random)}
+    return tensors, {name: state_of(generator) for name, generator in _others().items()}
 
 
 def set_random_state(tensors: Mapping[str, Tensor], values: Mapping[str, Any], device: torch.device = CPU) -> None:
@@ -59,7 +71,7 @@ def set_random_state(tensors: Mapping[str, Tensor], values: Mapping[str, Any], d
     torch.set_rng_state(tensors["cpu"])
     if device.type == "cuda" and "cuda" in tensors:
         torch.cuda.set_rng_state(tensors["cuda"], device)
-    for name, generator in (("numpy", np.random), ("python", random)):
+    for name, generator in _others().items():
         if name in values:
             set_state_of(generator, values[name])
 
@@ -84,6 +96,8 @@ def seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
                 torch.cuda.manual_seed(seed)
         np.random.seed(seed % 2**32)
         random.seed(seed)
+        for generator, state in _ADOPTED.values():
+            set_state_of(generator, state)
         yield
 
 

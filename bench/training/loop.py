@@ -111,7 +111,7 @@ def train(
 
 
 def _prepare(model: Model, windows: Windows) -> None:
-    state.materialise(model, windows[0])
     if model.defines("fit"):
         with torch.no_grad():
             model.fit(windows.pairs(fields_per_pass(model.problem.grid, model.scaling.increment.device)))
+    state.materialise(model, windows[0])

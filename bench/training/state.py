@@ -1,5 +1,6 @@
 """All that a model has learned or counted, as tensors and JSON, for weights files and checkpoints."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -50,8 +51,7 @@ def restore(model: Model, tensors: dict[str, Tensor], values: dict[str, Any], sa
         (decode := Decoder(tensors, device, same_code))(values["attributes"], model)
         if decode.incomplete:  # the model makes some of its parts when it is first called
             Decoder(untouched[0], device, exact=True)(untouched[1].get("attributes"), model)
-            with seeded(torch.initial_seed(), device):
-                _first_call(model, made_up_batch(model))
+            _wake(model)
             Decoder(tensors, device, same_code)(values["attributes"], model)
     entries = {name: tensor for name, tensor in tensors.items() if not name.startswith("attribute/")}
     if "extra" in values:
@@ -74,6 +74,15 @@ def materialise(model: Model, batch: Batch) -> None:
         _first_call(model, batch)
     if {id(weight) for weight in model.parameters() if not is_lazy(weight)} <= set(map(id, known)):
         Decoder(before[0], device_of(model), exact=True)(before[1]["attributes"], model)
+
+
+def _wake(model: Model) -> None:
+    """Take the model through the calls of training on noise, only so that it builds its parts."""
+    # A fit may fail on noise. What is then still missing shows when the model is checked or used.
+    with seeded(torch.initial_seed(), device_of(model)), suppress(Exception):
+        with torch.no_grad():
+            model.fit(iter([made_up_batch(model, size=32, horizon=1)] if model.defines("fit") else []))
+        _first_call(model, made_up_batch(model))
 
 
 def _first_call(model: Model, batch: Batch) -> None:

@@ -104,7 +104,7 @@ def load(
     plugin, problem = MODELS.get(reference or notes["model"], version), Problem.parse(notes["problem"], str(path))
     # Under the seed of its training, so that what it draws and keeps out of reach, as in a closure, is the same.
     with computing(torch.get_num_threads()), seeded(notes.get("seed", 0), device):
-        model = plugin.cls(problem, plugin.cls.Options.parse(notes["options"], plugin.name)).to(device)
+        model = plugin.fresh()(problem, plugin.cls.Options.parse(notes["options"], plugin.name)).to(device)
         try:
             restore(model, tensors, notes.get("state", {}), same_code=notes.get("code") == plugin.version)
         except (RuntimeError, KeyError) as error:
