@@ -5,8 +5,9 @@ import hashlib
 import importlib
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property, partial
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -44,10 +45,8 @@ class Code:
             self.module = self._run()
         self._starts = set(self._ran)
         self.digest = self._digest(self.sources, self._starts)
-        if self.sources.loads_by_name:  # such imports go past this object, to sys.path and sys.modules
+        if self.sources.loads_by_name:  # a file that it runs by its path imports through sys.path alone
             sys.path += [folder for folder in self.folders if folder not in sys.path]
-            for name in [name for name, module in sys.modules.items() if self._is_stale(name, module)]:
-                del sys.modules[name]
 
     @property
     def search(self) -> list[str]:
@@ -121,10 +120,6 @@ class Code:
         loader.exec_module(module)
         return module
 
-    def _is_stale(self, name: str, module: ModuleType) -> bool:
-        file = _file_of(module)
-        return name != "__main__" and self.modules.get(name) is not module and Path(file) in self.sources.contents
-
     @contextmanager
     def _entered(self) -> Iterator[None]:
         """Within this block, sys.modules and sys.path are this code's. The caller's own modules return after it."""
@@ -166,12 +161,31 @@ class Code:
 
     def _import(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         """`__import__` for this code's modules."""
-        if self in sys.meta_path or not (level or name.partition(".")[0] in self.sources.packages):
-            return builtins.__import__(name, globals, locals, fromlist, level)
-        key = name, tuple(fromlist or ()), level and globals["__package__"], level
+        work = partial(builtins.__import__, name, globals, locals, fromlist, level)
+        if level or name.partition(".")[0] in self.sources.packages or name not in sys.modules:
+            module = self._once((name, tuple(fromlist or ()), level and globals["__package__"], level), work)
+        else:
+            module = work()
+        return self._importlib if module is importlib else module
+
+    @cached_property
+    def _importlib(self) -> ModuleType:
+        """`importlib` for this code's modules, since its `import_module` does not call `__import__`."""
+
+        def import_module(name: str, package: str | None = None) -> ModuleType:
+            return self._once((name, package), partial(importlib.import_module, name, package))
+
+        module = ModuleType("importlib")
+        vars(module).update(import_module=import_module, __getattr__=partial(getattr, importlib))
+        return module
+
+    def _once(self, key: object, work: Callable[[], ModuleType]) -> ModuleType:
+        """An import. One inside a function runs at every call, and only the first has anything to do."""
+        if self in sys.meta_path:
+            return work()
         if key not in self._imported:
             with computing(torch.get_num_threads()), seeded(0), self._entered():
-                self._imported[key] = builtins.__import__(name, globals, locals, fromlist, level)
+                self._imported[key] = work()
         return self._imported[key]
 
 

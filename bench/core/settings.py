@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, ValidationError, model_serializer
 
-from bench.core.errors import UsageError, unknown
+from bench.core.errors import UsageError, brief, unknown
 
 
 class Settings(BaseModel):
@@ -39,7 +39,7 @@ class Settings(BaseModel):
         except ValidationError as error:
             # A misspelt key also makes the right one missing, and is the better thing to report.
             first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        key = ".".join(str(part) for part in first["loc"])
+        key = brief(".".join(str(part) for part in first["loc"]), 100)
         if first["type"] == "extra_forbidden":
             problem = unknown("key", key, cls.model_fields) if len(first["loc"]) == 1 else f"unknown key {key!r}"
         elif first["type"] == "missing":

@@ -70,12 +70,12 @@ def add_to_tables(pair: Pair, name: str, case_name: str | None, folder: Path, ca
     store = Store(folder)
     store.save(*work.outcome(result, evaluation))
     for study, shown, *_ in matches:
+        listing = study.listing(shown)
         row = {
-            "cases": (shown,),
             "models": (ModelInfo(name=name, label=name, role="extra", base=OUTSIDE),),
-            "planned": (Planned(case=shown.name, model=name, seed=0, setting=key, key=key),),
+            "planned": (Planned(case=listing.cases[0].name, model=name, seed=0, setting=key, key=key),),
         }
-        store.save_manifest(study.manifest.replace(**row, skipped=(), created=time.time()))
+        store.save_manifest(listing.replace(**row, created=time.time()))
     return case
 
 

@@ -31,7 +31,7 @@ def _class_in(model: str) -> str | None:
 
 
 def _cell(results: Results, model: str, own: Plugin[Model] | None, case: str | None) -> Cell:
-    """A model or case is named as in the tables' CSV files. What tells namesakes apart may be left out if it is clear."""
+    """Names are those of the CSV tables. What tells namesakes apart may be left out where only one fits."""
     studies = sorted(results.studies(), key=lambda study: study.manifest is not results.latest)  # the last run wins
     cells = [cell for study in studies for cell in study.cells.values() if cell.results]
     wanted = own.name if own else model

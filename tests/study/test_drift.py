@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -91,6 +92,68 @@ def test_the_gate_trains_afresh_whatever_the_cache_holds(cli, monkeypatch):
     assert cli("check --baseline base.json").code == 0
     monkeypatch.setattr(work, "train", lambda *_: 0.0)
     assert cli("check --baseline base.json").code == 1
+
+
+NET = """
+from torch import nn
+
+class Net(nn.Sequential):
+    def __init__(self, channels):
+        super().__init__(nn.Conv1d(channels, 8, 1), nn.GELU(), nn.Conv1d(8, channels, 1))
+"""
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_after_an_edit_to_a_users_model_its_numbers_are_compared(cli, released):
+    Path("net.py").write_text(NET)
+    Path("own.toml").write_text('scale = "smoke"\npdes = ["burgers"]\nmodels = ["net.py:Net"]')
+    assert cli("check --baseline base.json --suite own.toml --update").code == 0
+    if released:
+        Path("base.json").write_text(re.sub(r'"protocol": "\w+",', "", Path("base.json").read_text()))
+    Path("layers.py").write_text("from torch.nn import GELU as Activation")
+    refactored = (
+        NET.replace("nn.GELU", "Activation").replace("channels):", "channels, width=8):").replace(" 8,", " width,")
+    )
+    Path("net.py").write_text(f"from layers import Activation  # moved\n{refactored}")
+    assert cli("check --baseline base.json").code == 0
+    Path("layers.py").write_text("from torch.nn import Tanh as Activation")
+    reply = cli("check --baseline base.json")
+    assert (reply.code, "drift" in reply.out) == (1, True)
+    Path("own.toml").write_text(Path("own.toml").read_text() + "\nset.steps = 3")
+    assert ("drift" if released else "not comparable") in cli("check --baseline base.json").out
+
+
+def test_models_whose_names_differ_only_in_case_are_both_checked(cli):
+    Path("net.py").write_text(NET.replace("class Net", "class FNO"))
+    cli("run --scale smoke --jobs 1 --pde burgers --model fno --model net.py:FNO")
+    assert "2 runs" in cli(CHECK, "--update").out
+    assert "Passed: no drift in 2 runs" in cli(CHECK).out
+
+
+@pytest.mark.parametrize("target", ["base.json", "link.md", "net.py", "results/studies/new.json", "results"])
+def test_the_summary_is_never_written_into_an_input(cli, gate, target):
+    Path("link.md").hardlink_to("base.json")
+    Path("net.py").write_text(NET)
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    assert cli(CHECK, "--markdown", target).refused("--markdown")
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lambda: "[" * 60_000,
+        lambda: "[" * 200 + "]" * 200,
+        lambda: " " * (17 << 20),
+        lambda: "[" + "0," * 1_000_000 + "0]",
+        lambda: json.dumps({"x" * 100_000: 1}),
+        lambda: json.dumps({"suite": "ci", "scale": "smoke", "rows": {"x" * 100_000: {"y" * 100_000: 1}}}),
+    ],
+)
+def test_an_absurd_baseline_is_refused_in_a_short_line(cli, text):
+    Path("base.json").write_text(text())
+    assert (reply := cli(CHECK)).refused("base.json")
+    assert len(reply.err) < 300
 
 
 FAULTS = {

@@ -11,8 +11,8 @@ from bench.report.paper import PAPER
 from bench.report.scope import Contest
 from bench.report.statistics import interval
 from bench.report.tables.layout import Record
+from bench.store.overrides import assignments, shared
 from bench.store.records import ModelInfo
-from bench.store.results import describe
 
 FRAME_KEYS = [key for key in METRICS if key not in PER_ROLLOUT]
 
@@ -35,7 +35,7 @@ def _context(contest: Contest, model: ModelInfo, diverged: bool = False) -> Reco
         status, note = contest.absence(model.name)
     return {
         "scale": manifest.scale,
-        "overrides": describe(manifest).partition(", ")[2],
+        "overrides": ", ".join(assignments(cell.overrides if cell else shared(manifest))),
         "seeds": len(cell.results) if cell else 0,
         "status": status,
         "note": note,
