@@ -104,6 +104,10 @@ def summary(study: Study) -> None:
         if case.window == case.steps:
             rows = [row[:3] + row[4:] for row in rows]
         table(title, rows[0], rows[1:], left=1)
+    for (case_name, model), cell in study.cells.items():
+        failed = (result.provenance.get("metric_failures", {}) for result in cell.results.values())
+        for metric, cause in next(filter(None, failed), {}).items():
+            note(f"the metric {metric} failed for {model} on {case_name}, and is left empty: {cause}")
     for (case_name, model), reason in study.skipped.items():
         note(f"{model} was skipped on {case_name}: {reason}")
 

@@ -80,7 +80,7 @@ def _copy(state: Tensor) -> Tensor:
     return state.clone() if isinstance(state, Tensor) else state
 
 
-def _prepared_step(model: Model, inputs: Inputs) -> Step:
+def prepared_step(model: Model, inputs: Inputs) -> Step:
     """`model.step` for a rollout that needs no gradient."""
     # A CUDA graph replays kernels on fixed addresses, so it cannot serve weights that are computed anew.
     graphed = graphs.wanted(inputs.params.device) and model.learns and len(inputs.tensors()) == 1
@@ -97,7 +97,7 @@ def _prepared_step(model: Model, inputs: Inputs) -> Step:
 
 def _states(model: Model, start: Tensor, inputs: Inputs, positions: Sequence[float]) -> Iterator[Tensor]:
     field = inputs.masked(model.scaling.normalise(start))
-    rollout = Rollout(model, field, inputs, _prepared_step(model, inputs))
+    rollout = Rollout(model, field, inputs, prepared_step(model, inputs))
     for position in positions:
         while rollout.frame + 1 <= position:
             rollout.step()

@@ -43,7 +43,7 @@ class Simulation(Source):
         # The first release gave such a PDE's models no coordinates, so its runs must not be taken for today's.
         return (*identity, "position") if self._position_found() else identity
 
-    def _simulators(self) -> list[Simulator]:
+    def simulators(self) -> list[Simulator]:
         simulators = []
         for simulator in map(pde_of, self.equations):
             for changes in simulator.variants(self.split):
@@ -53,7 +53,7 @@ class Simulation(Source):
         return simulators
 
     def _parameters(self, count: int) -> tuple[list[str], Array]:
-        simulators = self._simulators()
+        simulators = self.simulators()
         names = list(simulators[0].conditioning)
         rows = np.array([[getattr(simulator, name) for name in names] for simulator in simulators], dtype=float)
         return names, rows[np.arange(count) % len(simulators)]
@@ -65,7 +65,7 @@ class Simulation(Source):
         """Whether the dynamics depend on position although the class does not say so."""
         if self._built_in():
             return False
-        unsaid = (each for each in self._simulators() if not each.forced and all(each.axis_periodic()))
+        unsaid = (each for each in self.simulators() if not each.forced and all(each.axis_periodic()))
         return any(map(trials.depends_on_position, unsaid))
 
     def problem(self) -> Problem:
@@ -89,7 +89,7 @@ class Simulation(Source):
         return hdf5.read(self.entry(cache).fetch(FILE, lambda path: self.write(path, device)))[1]
 
     def write(self, path: Path, device: torch.device) -> None:
-        simulators, params = self._simulators(), self._parameters(self.count)[1]
+        simulators, params = self.simulators(), self._parameters(self.count)[1]
         if not self._built_in():
             trials.check_draws(simulators[0], must_differ=self.split == "train" and len(simulators) == 1)
         with globals_kept(), torch.no_grad():
@@ -98,7 +98,7 @@ class Simulation(Source):
 
     def _pieces(self, simulators: list[Simulator], device: torch.device) -> Iterator[hdf5.Piece]:
         for offset, simulator in enumerate(simulators[: self.count]):
-            solver, group = _solver(simulator, device)
+            solver, group = solver_and_group(simulator, device)
             waiting = range(offset, self.count, len(simulators))
             while waiting:
                 drew = yield from self._group(solver, waiting[:group])
@@ -136,9 +136,9 @@ class Simulation(Source):
         return need
 
     def seconds_to_make(self, device: torch.device) -> float:
-        seconds, simulators = 0.0, self._simulators()
+        seconds, simulators = 0.0, self.simulators()
         for simulator in map(pde_of, self.equations):
-            solver, group = _solver(simulator, device)
+            solver, group = solver_and_group(simulator, device)
             group, taken = min(group, math.ceil(self.count / len(simulators))), min(3, simulator.substeps)
             with globals_kept(), torch.no_grad():
                 flow = Flow(solver, self.split, range(group))
@@ -159,7 +159,7 @@ def initial(simulator: Simulator, split: Split, index: int) -> Tensor:
         return solver.observed(solver.packed([solver.draw(split, index)]))[0]
 
 
-def _solver(simulator: Simulator, device: torch.device) -> tuple[Solver, int]:
+def solver_and_group(simulator: Simulator, device: torch.device) -> tuple[Solver, int]:
     """A double-precision solver, and the number of trajectories that it advances at once."""
     shape = simulator.grid_shape()
     group = fields_per_pass(shape, device, cpu_points=65536) if simulator.batched else 1

@@ -33,6 +33,10 @@ class Source(Settings):
     @abstractmethod
     def open(self, cache: Path, device: torch.device) -> Trajectories: ...
 
+    def prepare(self, cache: Path, device: torch.device) -> None:
+        """Put into the cache whatever runs will need."""
+        self.open(cache, device)
+
     def seconds_to_make(self, device: torch.device) -> float:
         """About how long `open` takes with an empty cache."""
         return 0.0

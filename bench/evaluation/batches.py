@@ -24,6 +24,14 @@ def read_mask(data: Trajectories, rows: range, device: torch.device) -> Tensor |
     return _stacked([data.mask(row) for row in rows], device) if data.mask else None
 
 
+def read_static(data: Trajectories, rows: range, device: torch.device) -> Tensor | None:
+    return _stacked([data.static(row) for row in rows], device) if data.static else None
+
+
+def read_forcing(data: Trajectories, rows: range, start: int, end: int, device: torch.device) -> Tensor | None:
+    return _stacked([data.forcing(row, start, end) for row in rows], device) if data.forcing else None
+
+
 def check_start(model: Model, data: Trajectories, start: int) -> None:
     history = model.problem.history
     if not history - 1 <= start < data.frames - 1:
@@ -36,8 +44,7 @@ def rollout_start(model: Model, data: Trajectories, rows: range, start: int, ste
     """Frame `start` of some trajectories in physical units, and the model's inputs for so many steps from there."""
     device, end = model.scaling.increment.device, min(start + steps + 1, data.frames)
     frames = read(data, rows, start + 1 - model.problem.history, start + 1, device)
-    forcing = _stacked([data.forcing(row, start, end) for row in rows], device) if data.forcing else None
-    return frames[:, -1], _inputs(model, data, rows, frames, forcing)
+    return frames[:, -1], _inputs(model, data, rows, frames, read_forcing(data, rows, start, end, device))
 
 
 def single_steps(model: Model, data: Trajectories, row: int, start: int, end: int) -> tuple[Tensor, Inputs, Tensor]:
@@ -62,7 +69,7 @@ def _inputs(model: Model, data: Trajectories, rows: range, history: Tensor, forc
 
     return model.scaling.inputs(
         torch.tensor(data.params[rows.start : rows.stop]).expand(len(history), -1),
-        static=for_each(_stacked([data.static(row) for row in rows], history.device) if data.static else None),
+        static=for_each(read_static(data, rows, history.device)),
         forcing=forcing,
         mask=for_each(read_mask(data, rows, history.device)),
         past=history[:, :-1] if history.shape[1] > 1 else None,

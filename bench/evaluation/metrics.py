@@ -68,6 +68,13 @@ class Comparison:
         return {key: worst_if_nan(value) for key, value in errors.items()} | {"correlation": correlation}
 
 
+def relative_errors(prediction: Tensor, truth: Tensor, cells: Cells) -> Tensor:
+    """Rel.L2 alone, as (batch, time)."""
+    truth = truth.double()
+    error, size = (torch.linalg.vector_norm(cells.filled(f).flatten(2), dim=2) for f in (prediction - truth, truth))
+    return worst_if_nan(ratio(error, size))
+
+
 def worst_if_nan(errors: Tensor) -> Tensor:
     """Infinity, unlike NaN, survives every mean and loses every comparison."""
     return errors.nan_to_num(math.inf, math.inf)

@@ -1,14 +1,12 @@
 """The cheap error that learning curves are drawn from."""
 
-import torch
-
 from bench.core.model import Model
 from bench.core.prediction import evaluating
 from bench.core.rollout import fields_per_pass, stream
 from bench.core.trajectories import Trajectories
 from bench.evaluation.batches import check_start, read, read_mask, rollout_start
 from bench.evaluation.cells import Cells
-from bench.evaluation.metrics import ratio, worst_if_nan
+from bench.evaluation.metrics import relative_errors
 from bench.system.randomness import keeping_random_state
 
 
@@ -33,7 +31,6 @@ def _summed_error(model: Model, data: Trajectories, rows: range, start: int, ste
     frame, inputs = rollout_start(model, data, rows, start, steps)
     cells, total, first = Cells(read_mask(data, rows, frame.device)), 0.0, start + 1
     for prediction in stream(model, frame, inputs, range(1, steps + 1), block):
-        truth = read(data, rows, first, first := first + prediction.shape[1], frame.device).double()
-        error, size = (torch.linalg.vector_norm(cells.filled(f).flatten(2), dim=2) for f in (prediction - truth, truth))
-        total += float(worst_if_nan(ratio(error, size)).sum())
+        truth = read(data, rows, first, first := first + prediction.shape[1], frame.device)
+        total += float(relative_errors(prediction, truth, cells).sum())
     return total

@@ -90,4 +90,6 @@ def run_seconds(run: Run, step: float, frame: float, on_cpu: bool) -> tuple[floa
     problem, task = run.task.train.problem(), run.task
     scoring = SCORING * math.prod(problem.grid) * problem.channels if on_cpu else 0
     frames = task.test.count * (task.steps + task.window) * run.method.recipe.members
+    # A long run has a twin, and a finer grid costs in proportion to its points.
+    frames += sum(s.count * s.steps * math.prod(s.problem().grid) for s in task.further) // math.prod(problem.grid)
     return step * (run.training.steps if run.training else 0), OVERHEAD + (frame + scoring) * frames

@@ -57,6 +57,7 @@ def pending(runs: Iterable[Run], resources: Resources, thorough: bool) -> list[J
         first = group[0]
         trains = first.method.learns and not first.entry(resources.cache).holds(weights.FILE)
         sources = [first.task.train, *(run.task.test for run in group), first.task.valid if trains else None]
+        sources += [source for run in group for source in run.task.further]
         total = sum(seconds_of(run)[1] for run in group) + (seconds_of(first)[0] if trains else 0)
         needs = frozenset(data_job(source) for source in sources if source)
         perform = partial(work.perform, group, resources)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.core.errors import UsageError
 from bench.core.registry import MODELS, PDES
-from bench.experiment import estimate, feasibility, limits, listing, overrides
+from bench.experiment import estimate, feasibility, limits, listing, overrides, studies
 from bench.experiment.experiment import Experiment
 from bench.experiment.method import Method, method_of
 from bench.experiment.request import Request
@@ -66,7 +66,7 @@ def pairings(suite: Suite, request: Request, cache: Path) -> Iterator[tuple[Case
     names = set()
     for name, case in suite.cases.items():
         here = suite.replace(set=case.set | suite.set)
-        task = task_of(name, case, here, request.scored, cache)
+        task = studies.extended(task_of(name, case, here, request.scored, cache), case, here)
         if task.name in names:
             raise UsageError(f"the data and a case are both named {task.name}; rename one")
         names.add(task.name)

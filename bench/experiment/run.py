@@ -8,6 +8,7 @@ from typing import Any
 from bench.core.settings import digest
 from bench.data.source import slug
 from bench.evaluation import evaluate
+from bench.experiment import studies
 from bench.experiment.method import Method
 from bench.experiment.task import Task
 from bench.system.cache import Entry
@@ -43,6 +44,7 @@ class Run:
         members = self.method.recipe.members
         metrics = list(self.task.metrics.values())
         scoring = {"start": self.task.start, "members": members if members > 1 else None, "metrics": metrics}
+        scoring["further"] = studies.identity(self.task)
         return {key: value for key, value in scoring.items() if value}
 
     @cached_property

@@ -33,6 +33,7 @@ class Task:
     start: int = 0  # the frame that test rollouts start from. It leaves room for the longest history
     origin: str = ""  # where a user's data or PDE is
     notes: Sequence[str] = ()  # of a user's data: its split, what the scale takes of it, and what was assumed
+    further: tuple[Source, ...] = ()  # true data that a study scores on as well; see studies.py
 
     @property
     def steps(self) -> int:

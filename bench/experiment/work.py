@@ -22,7 +22,7 @@ from bench.evaluation.evaluate import Evaluation, evaluate
 from bench.evaluation.isolation import on_a_copy
 from bench.evaluation.samples import without_sample
 from bench.evaluation.validation import validation_error
-from bench.experiment import estimate
+from bench.experiment import estimate, studies
 from bench.experiment.provenance import provenance
 from bench.experiment.resources import Resources
 from bench.experiment.run import Run
@@ -41,7 +41,7 @@ VALIDATION_STEPS = 100
 
 def prepare(source: Source, resources: Resources, report: Report) -> list[Outcome]:
     with computing(resources.threads):
-        source.open(resources.cache, resources.device)
+        source.prepare(resources.cache, resources.device)
     return []
 
 
@@ -139,6 +139,8 @@ def _score(run: Run, model: Model, history: History, resources: Resources) -> Ou
     )
     diagnostics, paths = diagnose(model, data, task.window) if model.learns else ({}, {})
     evaluation.arrays |= paths
+    scores, notes = studies.further_scores(task, run.method, model, resources.cache, device)
+    evaluation.summary |= scores
     if run.seed:  # one seed's pictures are enough
         evaluation.arrays = without_sample(evaluation.arrays)
     costs = {
@@ -155,13 +157,17 @@ def _score(run: Run, model: Model, history: History, resources: Resources) -> Ou
         cost=costs,
         diagnostics=diagnostics,
         weights=run.entry(resources.cache).folder.name if run.training else "",
-        provenance=provenance(device) | model.provenance(),
+        provenance=provenance(device) | model.provenance() | notes,
     )
     return outcome(result, evaluation)
 
 
 def outcome(result: Result, evaluation: Evaluation) -> Outcome:
     result = result.replace(one_step=evaluation.one_step, summary=evaluation.summary, metrics=tuple(evaluation.curves))
+    if evaluation.higher_is_better:
+        result = result.replace(settings=result.settings | {"higher_is_better": list(evaluation.higher_is_better)})
+    if evaluation.metric_failures:
+        result = result.replace(provenance=result.provenance | {"metric_failures": evaluation.metric_failures})
     return result, {"curves": np.stack(list(evaluation.curves.values()), 1), **evaluation.arrays}
 
 

@@ -22,7 +22,7 @@ BELOW = {
     "evaluation": {"core", "numerics", "accel", "system"},
     "store": {"core", "system"},
     "predictions": {"core", "numerics", "system", "data", "training", "evaluation", "store", "experiment"},
-    "experiment": {"core", "accel", "system", "data", "training", "evaluation", "store"},
+    "experiment": {"core", "accel", "solvers", "system", "data", "training", "evaluation", "store"},
     "drift": {"core", "system", "store"},
     "report": {"core", "system", "evaluation", "store"},
     "../models": {"core", "solvers", "numerics", "layers"},
