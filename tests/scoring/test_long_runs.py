@@ -85,7 +85,8 @@ def test_the_solver_has_the_exponent_of_kuramoto_sivashinsky_and_stands_at_the_f
     # Edson, Bunder, Mattner and Roberts fit 0.093 − 0.94 (1 − 0.39) / L to the leading exponent.
     for key in ("lyapunov", "true_lyapunov", "floor_lyapunov"):
         assert solver[key] == pytest.approx(0.093 - 0.94 * 0.61 / 64, abs=0.01)
-    for key in ("spectrum_error", "wasserstein"):
-        assert 0 < solver[key] < 2 * solver[f"floor_{key}"] < persistence[key]
+    for key in ("spectrum_error", "wasserstein", "autocorrelation_error"):
+        both = solver[[key, f"floor_{key}"]]
+        assert 0 < min(both) <= max(both) < persistence[key] / 2
     assert (solver.time_to_divergence, solver.long_run_diverged) == pytest.approx((600, 0))
     assert persistence.lyapunov == pytest.approx(0, abs=1e-4)
