@@ -10,7 +10,7 @@ from torch.nn.parameter import is_lazy
 
 from bench.core.inputs import Inputs
 from bench.core.model import Model
-from bench.core.objectives import Batch
+from bench.core.objectives import Batch, native
 from bench.system.randomness import keeping_random_state, seeded
 from bench.training.attributes import Decoder, Encoder, is_storable
 
@@ -91,7 +91,7 @@ def _first_call(model: Model, batch: Batch) -> None:
         with torch.no_grad():
             model.calibrate(replace(batch, frames=batch.frames.clone(), stage=stage))
         with torch.enable_grad():
-            model.loss(replace(batch, frames=batch.frames.clone(), stage=stage))
+            native(model, replace(batch, frames=batch.frames.clone(), stage=stage))
     model.to(device_of(model))
 
 

@@ -58,6 +58,7 @@ def follow(page, cli):
 def test_the_page_on_extending(cli):
     files = follow("extending.md", cli)
     assert len(files["my_model.py"].splitlines()) < 20
+    assert cells()["burgers", "Flow"].curve("spread_skill")[0, 0] > 0  # its members differ
     assert len(files["my_pde.py"].splitlines()) < 30
     assert np.load("between.npy").shape == (1, 2, 1, 512)
     assert cells()["burgers", "decay"].curve("rel_l2")[0] == pytest.approx(pd.read_csv("errors.csv").rel_l2)

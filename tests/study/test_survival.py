@@ -62,7 +62,9 @@ def test_a_process_killed_again_and_again_ends_with_the_same_numbers(
     before, seen = "from bench.training import loop; loop.CHECKPOINT_SECONDS = 0", set()
     for stop, code, checkpoints in ((signal.SIGKILL, -9, 5), (signal.SIGINT, 130, 20), (signal.SIGKILL, -9, 35)):
         process = launch(command, before, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-        wait_until(lambda n=checkpoints: seen.update(empty_cache.glob(f"weights/*/*.{checkpoint.FILE}")) or len(seen) >= n)
+        wait_until(
+            lambda n=checkpoints: seen.update(empty_cache.glob(f"weights/*/*.{checkpoint.FILE}")) or len(seen) >= n
+        )
         process.send_signal(stop)
         assert "Traceback" not in process.communicate()[1]
         assert process.returncode == code
