@@ -18,8 +18,8 @@ class SelfAttention(nn.Module):
         self.key = Pointwise(width, width, bias=False)  # the softmax would cancel a bias
 
     def forward(self, tokens: Tensor) -> Tensor:
-        parts = (by_head(layer(tokens), self.heads) for layer in (self.query, self.key, self.value))
-        return self.out(heads_joined(scaled_dot_product_attention(*parts)))
+        q, k, v = (by_head(layer(tokens), self.heads) for layer in (self.query, self.key, self.value))
+        return self.out(heads_joined(scaled_dot_product_attention(q, k, v)))
 
 
 class LNO(Model):

@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from functools import partial
 
+from bench.accel.meter import Meter
 from bench.core.model import Model
 from bench.core.objectives import Batch
 from bench.core.rollout import fields_per_pass
@@ -49,7 +50,7 @@ def training_cost(model: Model, recipe: Recipe) -> tuple[int, float]:
     trainer, peak, flops = Trainer(model.train(), recipe), 0, 0.0
     for share, batch in _typical_batches(model, recipe):
         model.zero_grad()
-        with cost.Meter() as meter:
+        with Meter() as meter:
             trainer.loss(batch).backward()
         peak, flops = max(peak, meter.peak), flops + share * meter.flops
     return peak + 3 * sum(weight.nbytes for weight in model.parameters()), flops

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from bench.accel import graphs, probes
 from bench.system.devices import hardware
 
 LIBRARIES = ("torch", "numpy", "scipy", "h5py", "neuraloperator", "deepxde", "PyWavelets", "mamba-ssm")
@@ -38,5 +39,7 @@ def provenance(device: torch.device) -> dict[str, Any]:
         "device": device.type,
         "hardware": hardware(device),
         "threads": torch.get_num_threads(),
+        "accel": probes.enabled(),
+        "cuda_graphs": graphs.wanted(device),
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
     }

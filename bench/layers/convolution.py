@@ -111,7 +111,7 @@ class UpConv(nn.Module):
     def forward(self, field: Tensor, grid: Sequence[int] = ()) -> Tensor:
         """Each axis doubles. Where `grid` is odd, the last point is dropped."""
         out = like(self.conv(padded(as_image(field), [1] * len(self.periodic), self.periodic)), field)
-        return out[(..., *map(slice, grid))]
+        return out[(slice(None), slice(None), *map(slice, grid))]
 
 
 def projection(inputs: int, outputs: int, dims: int) -> nn.Module:
