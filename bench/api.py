@@ -14,6 +14,7 @@ from bench.core.metric import Metric
 from bench.core.model import Model
 from bench.core.problem import Parameter, Problem
 from bench.core.registry import MODELS, PDES, equation
+from bench.data.in_memory import as_path
 from bench.data.readers.options import ReadOptions
 from bench.data.simulation import Simulation
 from bench.evaluation.given import as_field, score_tensors
@@ -24,6 +25,7 @@ from bench.experiment.request import Request
 from bench.experiment.resources import Resources
 from bench.predictions import trained
 from bench.solvers import solving
+from bench.system.cache import default_cache
 from bench.system.devices import pick_device
 
 T = TypeVar("T")
@@ -170,7 +172,7 @@ def run(
     overrides: Mapping[str, Any] | None = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
     metrics: str | Sequence[str] = (),
-    data: str | Path | None = None,
+    data: Any = None,
     results: str | Path = "results",
     device: str = "auto",
     jobs: int = 1,
@@ -202,7 +204,7 @@ def run(
         _listed(models),
         seeds,
         dict(overrides or {}) | given,
-        data=str(data or ""),
+        data=as_path(data, default_cache()),
         reading=ReadOptions.given(**how),
         metrics=_listed(metrics),
         sweep=sweep or {},

@@ -25,12 +25,19 @@ def _facts(recording: Recording) -> Iterator[tuple[str, str]]:
     problem, parts, files = recording.problem(), recording.parts, len(recording.files)
     frames = sorted({part.frames for part in parts})
     yield "format", ", ".join(sorted({part.layout for part in parts})) + f", {counted(files, 'file')}"
-    yield "arrays", "; ".join(f"{item.name} {item.stored.shape} as {item.axes}" for item in parts[0].fields)
+    yield "arrays", "; ".join(f"{item.name} {item.array.shape} as {item.axes}" for item in parts[0].fields)
     yield "trajectories", str(len(recording.rows))
-    yield "frames", f"{frames[0]}{f' to {frames[-1]}' * (len(frames) > 1)}, dt = {problem.dt:g}"
+    span = f"{frames[0]} to {frames[-1]}" if len(frames) > 1 else frames[0]
+    yield "frames", f"{span}, dt = {problem.dt:g}"
     yield "channels", f"{problem.channels}: {', '.join(recording.channels)} ({recording.dtype})"
+    for role, names in (("static", problem.static), ("forcing", problem.forcing)):
+        if names:
+            yield role, f"{', '.join(names)} (given to models, and not scored)"
+    if problem.mask:
+        empty = 1 - recording.trajectory(recording.rows[0], 0, 1, "mask").mean()
+        yield "mask", f"{empty:.1%} of the cells of trajectory 0 hold no data"
     yield "grid", " × ".join(map(str, problem.grid))
-    for axis, length, dx, wraps in zip("xy", problem.lengths, problem.spacing, problem.periodic, strict=False):
+    for axis, length, dx, wraps in zip("xyz", problem.lengths, problem.spacing, problem.periodic, strict=False):
         yield f"axis {axis}", f"length {length:g}, spacing {dx:g}, {'periodic' if wraps else 'not periodic'}"
     spans = {name: (np.concatenate(v).min(), np.concatenate(v).max()) for name, v in recording.params.items()}
     told = [f"{name} = {a:g}" if a == b else f"{name} from {a:g} to {b:g}" for name, (a, b) in spans.items()]
@@ -48,6 +55,7 @@ def info(
 ) -> None:
     """Say what is understood of your data, check it, and draw a preview."""
     from bench.data import export, preview
+    from bench.data.screening import surveyed
     from bench.data.selection import open_data
     from bench.data.splits import divide
     from bench.experiment.plan import one_task
@@ -58,10 +66,13 @@ def info(
     recording = open_data(path, how)
     out = out or Path(f"{recording.name}-preview.png")
     export.check_target(out, recording.files, preview.SUFFIXES)
-    for name, text in _facts(recording):
-        print(f"{name:<14}{text}")
-    preview.draw(recording, out)  # before the checks, since it helps to see what they object to
-    print(f"{'preview':<14}{out}")
+    try:
+        recording = surveyed(recording, default_cache())
+    finally:  # also if the checks fail, since it helps to see what they object to
+        for name, text in _facts(recording):
+            print(f"{name:<14}{text}")
+        preview.draw(recording, out)
+        print(f"{'preview':<14}{out}")
     task = one_task(request, default_cache())
     shares, rule = divide(recording)
     sizes = ", ".join(f"{split} {len(s.rows)} × {len(s.frames)} frames" for split, s in shares.items())
@@ -76,7 +87,7 @@ def info(
 def generate(
     pde: Annotated[str | None, typer.Option(metavar="NAME", help="A PDE, file.py:Name, or a case of --suite.")] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A .h5, .npy or .npz file. [default: NAME-SPLIT.h5]")
+        Path | None, typer.Option(metavar="FILE", help="A .h5, .nc, .npy or .npz file. [default: NAME-SPLIT.h5]")
     ] = None,
     split: Annotated[str, typer.Option(metavar="train|valid|test", help="Which trajectories.")] = "test",
     scale: options.Scale = None,

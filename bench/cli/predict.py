@@ -32,7 +32,7 @@ def predict(
     param: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A physical parameter. Repeatable.")
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A .h5, .npy or .npz file.")] = Path("prediction.h5"),
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .h5, .nc, .npy or .npz file.")] = Path("prediction.h5"),
     axes: reading.Axes = None,
     key: reading.Key = None,
     length: reading.Length = None,

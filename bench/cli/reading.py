@@ -24,6 +24,7 @@ Static = Annotated[
     Option(metavar="NAME", help="An input field that is fixed in time. Repeatable. [default: those that never change]"),
 ]
 Forcing = Annotated[list[str] | None, Option(metavar="NAME", help="An input that changes in time. Repeatable.")]
+Shape = Annotated[str | None, Option(metavar="NX,NY[,NZ]", help="The grid, if the array holds it as one flat axis.")]
 Dt = Annotated[float | None, Option(metavar="NUMBER", help="Time between frames. [default: the file's, or 1]")]
 Length = Annotated[str | None, Option(metavar="LX[,LY,LZ]", help="Size of the box. [default: the file's, or 1]")]
 Periodic = Annotated[
@@ -36,6 +37,7 @@ _OPTIONS = {
     "key": Key,
     "static": Static,
     "forcing": Forcing,
+    "shape": Shape,
     "dt": Dt,
     "length": Length,
     "periodic": Periodic,

@@ -12,9 +12,15 @@ LARGE = 1 << 26  # bytes; less is quicker to read again than to keep track of
 CLOCK_TICK = 2.0  # seconds; the coarsest that file systems keep
 
 
+def _plain(files: Sequence[Path]) -> list[Path]:
+    """With the files of each Zarr store in its place."""
+    inside = (sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path] for path in files)
+    return [file for group in inside for file in group]
+
+
 def stamp(files: Sequence[Path]) -> str | None:
     """For large files, a key that any write changes. It includes the change time, which programs cannot set."""
-    states = [file.stat() for file in files]
+    states = [file.stat() for file in _plain(files)]
     if sum(state.st_size for state in states) < LARGE:
         return None
     # A second write within the same tick would leave the same times.
@@ -32,4 +38,4 @@ def remembered(cache: Path, files: Sequence[Path], question: object, answer: Cal
 
 
 def checksum(files: Sequence[Path], cache: Path) -> str:
-    return remembered(cache, files, "checksum", lambda: digest([sha256(path) for path in files]))
+    return remembered(cache, files, "checksum", lambda: digest([sha256(path) for path in _plain(files)]))

@@ -1,4 +1,4 @@
-"""Writing trajectories for users: the project's HDF5, .npy or .npz, by the file's suffix."""
+"""Writing trajectories for users: the project's HDF5, NetCDF, .npy or .npz, by the file's suffix."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -11,17 +11,17 @@ from numpy.typing import DTypeLike
 from bench.core.errors import UsageError
 from bench.core.problem import Problem
 from bench.core.trajectories import Array, Split
-from bench.data import hdf5
+from bench.data import hdf5, netcdf
 from bench.system.files import atomic, require_writable, scratch
 
-SUFFIXES = (".h5", ".hdf5", ".npy", ".npz")
+SUFFIXES = (".h5", ".hdf5", ".nc", ".npy", ".npz")
 
 
 def check_target(path: Path, inputs: Iterable[Path], suffixes: Sequence[str] = SUFFIXES) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace an input."""
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise UsageError(f"cannot write {path}; name a file that ends in {', '.join(suffixes)}")
-    if path.exists() and any(path.samefile(file) for file in inputs):
+    if any(file.resolve() in path.resolve().parents or (path.exists() and path.samefile(file)) for file in inputs):
         raise UsageError(f"{path} is an input, and inputs are never overwritten; choose another --out")
     require_writable(path.parent, "folder")
 
@@ -36,9 +36,9 @@ def save(
     pieces: hdf5.Pieces,
     dtype: DTypeLike,
 ) -> None:
-    """Every format holds the values as (trajectory, time, channel, *grid). All but .npy hold the pieces' inputs."""
+    """Write the pieces, and in all formats but .npy the inputs that they bring."""
     with atomic(path) as draft, ExitStack() as spares:
-        if (suffix := path.suffix.lower()) not in (".npy", ".npz"):
+        if (suffix := path.suffix.lower()) in (".h5", ".hdf5"):
             hdf5.write(draft, problem, channels, split, params, len(times), pieces, dtype, times)
             return
 
@@ -48,7 +48,9 @@ def save(
 
         arrays = hdf5.fill(mapped, len(params), len(times), pieces, dtype)
         arrays["u"].flush()
-        if suffix == ".npz":
+        if suffix == ".nc":
+            netcdf.write(draft, problem, channels, split, params, times, arrays)
+        elif suffix == ".npz":
             about: dict[str, Any] = {"axes": hdf5.axes(problem), "t": times, **hdf5.coordinates(problem)}
             if len(arrays) > 1:  # the problem names the inputs, as it does in HDF5
                 about |= hdf5.header(problem, split) | {"params": params, "channels": list(channels)}

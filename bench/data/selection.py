@@ -7,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.core.errors import UsageError
 from bench.core.problem import Parameter
 from bench.core.registry import PDES
 from bench.core.trajectories import Split
+from bench.data.coordinates import SAME
 from bench.data.file_source import FileSource, contents
 from bench.data.readers.options import ReadOptions
 from bench.data.recording import Recording, open_dataset
-from bench.data.screening import screen
+from bench.data.screening import surveyed
 from bench.data.source import describe_parameters
 from bench.data.splits import Share, divide
 
@@ -59,8 +61,9 @@ def select(recording: Recording, caps: Caps, cache: Path, name: str = "", tuning
     There is a validation source if the data has such a split. Otherwise `tuning` takes one off the training
     split, unless that is too small. Test data is never used for it.
     """
-    screen(recording, cache)
+    recording = surveyed(recording, cache)
     name, (whole, rule) = name or _name(recording), divide(recording, tuning)
+    _require_learnable_steps(recording, whole["train"])
     train = whole["train"].capped(caps.train, caps.window)
     taken: dict[Split, Share] = {"train": train, "test": whole["test"].capped(caps.test, caps.rollout)}
     if "valid" in whole:
@@ -88,12 +91,31 @@ def select(recording: Recording, caps: Caps, cache: Path, name: str = "", tuning
     }
     used = [f"{split} on {_taken(taken[split], share)}" for split, share in whole.items()]
     notes = [f"split: {rule}", "; ".join([*used, _thinned(recording.grid, grid)]), *recording.notes]
-    if params:
-        notes.append(f"models are given {', '.join(params)}")
+    given = [
+        *params,
+        *(f"{name} (static)" for name in problem.static),
+        *(f"{name} (forcing)" for name in problem.forcing),
+    ]
+    if given:
+        notes.append(f"models are given {', '.join(given)}")
+    if problem.mask:
+        notes.append("cells that hold NaN or a fill value throughout are masked: left out of training and scores")
     longest = {split: max(recording.parts[number].frames for number, _ in s.rows) for split, s in whole.items()}
     if len(recording.rows) > 1 and any(longest[split] > len(share.frames) for split, share in whole.items()):
         notes.append("trajectories differ in length, so those of a split all end with its shortest")
     return Selection(name, sources["train"], sources.get("valid"), sources["test"], notes)
+
+
+def _require_learnable_steps(recording: Recording, train: Share) -> None:
+    """A model that has seen one time step or box cannot be tested on another."""
+    for name in sorted(recording.params.keys() & {"dt", "dx", "dy", "dz"}):
+        flag, given = ("--dt", recording.reading.dt) if name == "dt" else ("--length", recording.reading.length)
+        seen, every = (recording.values([name], rows) for rows in (train.rows, recording.rows))
+        if not given and np.ptp(seen) <= SAME * seen.max() < np.ptp(every):
+            raise UsageError(
+                f"{name} is {seen.max():g} throughout the training split of {recording.path}, and goes from "
+                f"{every.min():g} to {every.max():g} outside it; {flag} overrides the files"
+            )
 
 
 def _name(recording: Recording) -> str:

@@ -101,7 +101,9 @@ def everything(recording):
 
 
 def material(path, overrides=None, scored="test", **reading):
-    request = Request(data=str(path), reading=ReadOptions(**reading), overrides=overrides or {}, scored=scored)
+    request = Request(
+        "long-horizon", data=str(path), reading=ReadOptions(**reading), overrides=overrides or {}, scored=scored
+    )
     return one_task(request, default_cache())
 
 

@@ -40,7 +40,7 @@ def test_folders_outrank_file_names_and_may_be_links(cli):
 def test_a_test_file_is_not_trained_on_for_want_of_a_training_file(cli):
     np.save("a.npy", U[:6])
     np.save("a_test.npy", U[6:])
-    assert cli("run --data . --axes ntcx").refused("a.npy", "no split")
+    assert cli("run --dry-run --data . --axes ntcx").refused("a.npy", "no split")
 
 
 @pytest.mark.parametrize("names", [("train", "test"), ("u_train", "u_test"), ("Training/u", "Test/u")])
@@ -80,12 +80,12 @@ def test_a_grid_in_attributes(cli):
     write_h5("a.h5", {"u": U}, {"u": {"axes": "ntcx", "dx": 0.5, "nx": 12, "x": np.linspace(0, 6, 12)}})
     assert (opened("a.h5").stated_lengths, opened("a.h5").params) == ([6], {})
     write_h5("a.h5", {"u": U}, {"u": {"axes": "ntcx", "dx": 0.5, "x": np.cos(np.pi * X)}})
-    assert cli("run --data a.h5").refused("irregular")
+    assert cli("run --dry-run --data a.h5").refused("irregular")
 
 
-def test_packed_values_are_refused(cli):
-    write_h5("a.h5", {"u": U.astype(np.int16)}, {"u": {"scale_factor": 0.1}})
-    assert cli("run --data a.h5 --axes ntcx").refused("scale_factor")
+def test_packed_values_are_unpacked(cli):
+    write_h5("a.h5", {"u": U.astype(np.int16)}, {"u": {"scale_factor": 0.25, "add_offset": 3.0}})
+    assert_array_equal(everything(opened("a.h5", axes="ntcx")), U / 4 + 3)
 
 
 def test_a_number_that_only_tells_the_splits_apart_is_not_given_to_models(cli):
@@ -104,6 +104,6 @@ def test_the_grids_of_many_groups_are_read_in_one_pass(cli, monkeypatch):
     sample = {"data": FIELD[0, ..., None], "grid/x": X, "grid/t": T}
     write_h5("a.h5", {f"{row:04}/{name}": array for row in range(50) for name, array in sample.items()})
     openings, original = [], hdf5_arrays._opened
-    monkeypatch.setattr(hdf5_arrays, "_opened", lambda path: openings.append(path) or original(path))
+    monkeypatch.setattr(hdf5_arrays, "_opened", lambda path, **how: openings.append(path) or original(path))
     assert len(opened("a.h5").rows) == 50
     assert len(openings) < 20

@@ -108,7 +108,7 @@ def test_pdebench_groups(tmp_path):
         attrs[f"{row:04}"] = {"config": f"sim:\n  D: 5E-4\n  seed: {row}\n  dam_radius: {0.3 + row / 100}\n"}
     problem = assert_splits(write_h5(tmp_path / "a.h5", arrays, attrs), u[:9], u[9:])
     assert (problem.lengths, problem.dt, problem.periodic) == ((5, 2), 5, (False, False))
-    assert [parameter.name for parameter in problem.params] == ["dam_radius"]
+    assert not problem.params  # the radius describes the start
     assert opened(tmp_path / "a.h5").params["D"][0] == 5e-4
 
 
@@ -117,9 +117,11 @@ def test_pdebench_incompressible(tmp_path):
     last, times = np.moveaxis(u, 2, -1), np.tile(0.005 * np.arange(7), (4, 1))
     arrays = {"velocity": last[..., :2], "particles": last[..., 2:], "force": -last[:, 0, ..., :2], "t": times}
     path = write_h5(tmp_path / "a.h5", arrays, compression="lzf")
-    assert assert_splits(path, u[:3], u[3:]).dt == 0.005
-    assert "force" in opened(path).notes[0]
-    assert_array_equal(everything(opened(path, key="particles,force"))[:, 5, 1:], -u[:, 0, :2])
+    problem = assert_splits(path, u[:3], u[3:])
+    assert (problem.dt, problem.static) == (0.005, ("force_x", "force_y"))
+    found = opened(path, key="particles,force")
+    assert found.channels == ["particles"]
+    assert_array_equal(found.trajectory((0, 3), 0, 1, "static")[0], -u[3, 0, :2])
 
 
 @pytest.fixture
@@ -137,7 +139,8 @@ def test_the_well(well):
     assert (problem.lengths, problem.dt, problem.periodic) == ((1, 3), 0.5, (True, False))
     assert_array_equal(values(material(folder, scored="valid").test), u[4:6])
     assert opened(folder).channels[:6] == ["zeta", "alpha", "velocity_x", "velocity_y", "stress_xx", "stress_xy"]
-    assert_array_equal(everything(opened(folder / "data/test", key="zeta,depth"))[:, 3, 1, :, 4], u[6:, 0, 0, :, 0])
+    assert problem.static == ("depth",)
+    assert_array_equal(material(folder).test.open(folder, torch.device("cpu")).static(1)[0, :, 4], u[7, 0, 0, :, 0])
 
 
 def test_the_well_against_its_own_loader(well):
@@ -182,12 +185,12 @@ def test_apebench_tests_on_longer_trajectories(tmp_path):
     assert (problem.dt, problem.lengths, problem.periodic) == (0.1, (5, 5), (True, True))
 
 
-@pytest.mark.parametrize("suffix", ["h5", "npz"])
+@pytest.mark.parametrize("suffix", ["h5", "npz", "nc"])
 def test_exports_are_read_back(cli, tmp_path, suffix):
     u = telling(c=2, grid=GRID, dtype=np.float64) + 1e-9
     np.savez("a.npz", u=u, nu=np.arange(10.0), seed=np.arange(10))
     for split in ("train", "test"):
-        options = f"--axes ntcxy --dt 0.5 --length 2,3 --split {split} --out out/{split}.{suffix}"
+        options = f"--suite long-horizon --axes ntcxy --dt 0.5 --length 2,3 --split {split} --out out/{split}.{suffix}"
         assert cli("data generate --data a.npz", options).code == 0
     problem = assert_splits(tmp_path / "out", u[:8], u[8:])
     assert (problem.dt, problem.lengths, [p.name for p in problem.params]) == (0.5, (2, 3), ["nu"])

@@ -15,7 +15,7 @@ from bench.data.readers.opening import open_container
 @pytest.mark.parametrize(
     ("name", "key", "points", "length", "dt", "reading"),
     [
-        ("raissi_pinns/burgers_shock.mat", "usol", 255, 2, 0.01, {}),
+        ("raissi_pinns/burgers_shock.mat", "usol", 255, 2, 0.01, {"periodic": True}),
         ("raissi_pinns/AC.mat", "uu", 512, 2, 0.005, {"periodic": True}),
         ("deephpms/burgers_sine.mat", "usol", 256, 16, 0.05, {"periodic": True}),
         ("deephpms/KS.mat", "usol", 511, 20, 0.2, {}),

@@ -29,11 +29,8 @@ CASES = {
     "short single trajectory": ({"u": U[0, :3]}, "--axes tx", "too few frames"),
     "repeated frame": ({"u": changed((3, 8), U[3, 7])}, "--axes ntx", "7 and 8 of trajectory 3"),
     "blank trajectory": ({"u": changed(9, 0)}, "--axes ntx", "trajectory 9 never changes"),
-    "3D by axes": ({"u": telling(grid=(4, 5, 6))}, "--axes ntcxyz", "3D"),
-    "3D by coordinates": ({"u": telling(grid=(4, 5, 6)), "x": X[:4], "y": X[:5], "z": X[:6]}, "", "3D"),
     "irregular grid": ({"u": U, "t": T, "x": np.cos(np.pi * X)}, "", "irregular"),
-    "uneven times": ({"u": U, "t": T**1.1, "x": X}, "--dt 0.1", "uneven"),
-    "a step for each trajectory": ({"u": U, "t": T * np.linspace(1, 1.2, 10)[:, None], "x": X}, "", "uneven"),
+    "uneven times": ({"u": U, "t": T**1.1, "x": X}, "", "uneven"),
     "no axes": ({"u": U}, "", "--axes"),
     "as many frames as points": ({"u": U[0, :, :20], "t": T, "x": X[:20]}, "", "--axes"),
     "trajectories or channels": ({"u": U[:2], "t": T, "x": X}, "", "--axes"),
@@ -49,14 +46,14 @@ CASES = {
     "Darcy": ({"tensor": U, "nu": U, "x-coordinate": X}, "", "steady"),
     "a suite about its own PDEs": ({"u": U}, "--axes ntx --suite cross-re", "its own PDEs"),
     "only models that need the equation": ({"u": U}, "--axes ntx --model solver", "needs the equation"),
-    "too large a batch": ({"u": U}, "--axes ntx --model fno --set batch=2000000000", "GiB"),
+    "too large a batch": ({"u": U}, "--axes ntx --model fno --set batch=2000000000", "limit"),
 }
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_refusal(cli, name):
     arrays, options, cause = CASES[name]
-    reply = cli("run --scale smoke --data", write_h5("a.h5", arrays), options)
+    reply = cli("run --dry-run --scale smoke --data", write_h5("a.h5", arrays), options)
     assert reply.refused(cause), reply
     assert not Path("results").exists()
 
@@ -77,7 +74,7 @@ def test_truncated(cli, name, write, kept):
     write(name, U)
     whole = Path(name).read_bytes()
     Path(name).write_bytes(whole[: int(kept * len(whole))])
-    assert cli("run --axes ntx --data", name).refused(name, "truncated")
+    assert cli("run --dry-run --axes ntx --data", name).refused(name, "truncated")
 
 
 class Marker:
@@ -89,7 +86,7 @@ def test_nothing_is_unpickled(cli):
     torch.save({"u": Marker()}, "a.pt")
     np.save("a.npy", np.array([Marker()]))
     for name in ("a.pt", "a.npy"):
-        assert cli("run --axes ntx --data", name).refused("never unpickled")
+        assert cli("run --dry-run --axes ntx --data", name).refused("never unpickled")
     assert not Path("unpickled").exists()
 
 
@@ -97,19 +94,17 @@ def test_formats_that_load_whole_have_a_limit(cli, monkeypatch):
     monkeypatch.setattr(numpy_arrays, "WHOLE_LIMIT", U.nbytes - 1)
     np.savez_compressed("a.npz", u=U)
     savemat("a.mat", {"u": U}, do_compression=True)
-    assert cli("run --axes ntx --data a.npz").refused("unzip")
-    assert cli("run --axes ntx --data a.mat").refused("-v7.3")
+    assert cli("run --dry-run --axes ntx --data a.npz").refused("unzip")
+    assert cli("run --dry-run --axes ntx --data a.mat").refused("-v7.3")
 
 
 def test_paths_and_folders(cli):
-    assert cli("run --data absent.h5").refused("no file or folder")
-    assert cli("run --data .").refused("holds no")
-    assert cli("run --dt 0.1").refused("--dt", "--data")
+    assert cli("run --dry-run --data absent.h5").refused("no file or folder")
+    assert cli("run --dry-run --data .").refused("holds no")
+    assert cli("run --dry-run --dt 0.1").refused("--dt", "--data")
     np.savez("a.npz", u=U, t=T, x=X)
-    np.savez("b.npz", u=U, t=2 * T, x=X)
-    assert cli("run --data .").refused("time step differs")
     np.savez("b.npz", u=U[..., ::2], t=T, x=X[::2])
-    assert cli("run --data .").refused("a.npz", "b.npz", "32 points")
+    assert cli("run --dry-run --data .").refused("a.npz", "b.npz", "32 points")
 
 
 def test_a_spherical_well(cli, tmp_path):

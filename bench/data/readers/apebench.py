@@ -2,8 +2,9 @@
 
 import json
 
-from bench.data.readers.containers import Container
-from bench.data.readers.parts import Field, Part, numbers
+from bench.data.readers.containers import Container, blamed_on
+from bench.data.readers.parameters import numbers
+from bench.data.readers.parts import Field, Part
 
 
 def read(file: Container) -> list[Part] | None:
@@ -11,7 +12,8 @@ def read(file: Container) -> list[Part] | None:
     notes = file.path.with_name(f"{name}.json")
     if file.kind != ".npy" or split not in ("train", "test") or not notes.is_file():
         return None
-    about = json.loads(notes.read_bytes())
+    with blamed_on(notes):
+        about = json.loads(notes.read_bytes())
     if not isinstance(about, dict) or "info" not in about:
         return None
     info = numbers(about["info"])
@@ -19,9 +21,9 @@ def read(file: Container) -> list[Part] | None:
         file.path,
         "APEBench",
         [Field.of(file, "u", "ntcxyz"[: max(4, len(file.arrays["u"].shape))])],
-        dt=info.get("dt"),
-        lengths=(info["domain_extent"],) * 2 if "domain_extent" in info else (),
-        periodic=(True, True),
+        spacings={"t": info.get("dt")},
+        lengths=[info["domain_extent"]] if "domain_extent" in info else (),
+        periodic=[True],
         may_repeat_end=False,
         split="train" if split == "train" else "test",
     )

@@ -1,49 +1,38 @@
-"""Any supported file as named arrays that are read on demand.
+"""Any supported file as xarray variables that are read on demand.
 
 No file stays open or mapped between reads, so memory does not grow with the file and it can be replaced at any time.
+A variable's `encoding` says how it is best read: `seekable` if a run of its leading indices is cheap to reach,
+`fortran` if its last axis is the slowest, and `preferred_chunks` by dimension.
 """
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from xarray import Variable
 
 from bench.core.errors import UsageError, one_line
 from bench.core.trajectories import Array
-
-Index = tuple[slice, ...]
-
-
-@dataclass(frozen=True)
-class Stored:
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-    read: Callable[[Index], Array]
-    seekable: bool = False  # a run of its leading indices is cheap to read
-    last_is_slowest: bool = False  # MATLAB's and Fortran's order
-
-    def whole(self) -> Array:
-        return self.read((slice(None),) * len(self.shape))
 
 
 @dataclass(frozen=True)
 class Container:
     path: Path
     kind: str
-    arrays: dict[str, Stored]
-    attrs: dict[str, dict[str, Any]] = field(default_factory=lambda: {"": {}})  # by HDF5 object; "" is the root
+    arrays: dict[str, Variable] = field(default_factory=dict)  # by their place in the file, such as train/u
+    attrs: dict[str, dict[str, Any]] = field(default_factory=lambda: {"": {}})  # by group; "" is the root
+    sources: set[Path] = field(default_factory=set)  # other files that hold some of the values
 
     def values(self, name: str) -> Array | None:
-        return self.arrays[name].whole() if name in self.arrays else None
+        return self.arrays[name].values if name in self.arrays else None
 
 
 @contextmanager
 def blamed_on(path: Path) -> Iterator[None]:
-    """Each library has its own errors for a bad file; users get one kind."""
+    """Around a library that decodes the file. Each has its own errors for a bad one; users get one kind."""
     try:
         yield
     except UsageError:

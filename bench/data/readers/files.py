@@ -4,36 +4,41 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bench.core.errors import UsageError, choose
-from bench.core.trajectories import Split
-from bench.data.readers import apebench, fno, neuraloperator, own, pdebench, plain, well
-from bench.data.readers.containers import Container, blamed_on
+from bench.core.errors import UsageError
+from bench.data.readers import apebench, conventions, fno, neuraloperator, own, pdebench, pypde, runs, text, well
+from bench.data.readers.containers import Container
+from bench.data.readers.fields import narrowed, without_stray_inputs
 from bench.data.readers.names import SPLIT_WORD, natural, split_named, splits_of
-from bench.data.readers.opening import SUFFIXES, kind_of, open_container
+from bench.data.readers.opening import KNOWN, SUFFIXES, is_store, kind_of, open_container
 from bench.data.readers.options import ReadOptions
 from bench.data.readers.parts import Part
 
 READERS: list[Callable[[Container], list[Part] | None]] = [
-    reader.read for reader in (own, well, pdebench, fno, neuraloperator, apebench)
+    reader.read for reader in (own, well, pdebench, fno, neuraloperator, apebench, pypde)
 ]
 
 
 def find_files(path: Path, with_siblings: bool = False) -> list[Path]:
     """The data files in a folder, or the file. A training file's siblings are named alike but for the split."""
-    if path.is_dir():
-        files = [file for file in _walk(path) if file.suffix.lower() in SUFFIXES or kind_of(file)]
-        if not files:
-            raise UsageError(f"the folder {path} holds no HDF5, .mat, .npy, .npz or .pt file")
+    if path.is_dir() and not is_store(path):
+        found = list(_walk(path))
+        files = [file for file in found if file.suffix.lower() in SUFFIXES or kind_of(file)]
+        # Beside other data, text is notes and logs.
+        if not (files := files or [file for file in found if file.suffix.lower() in text.SUFFIXES]):
+            raise UsageError(f"the folder {path} holds no {KNOWN} file")
         # A link such as `latest` must not put one run into two splits.
         distinct = {file.resolve(): file for file in sorted(files, reverse=True)}
         return sorted(distinct.values(), key=lambda file: natural(file.as_posix()))
-    if not path.is_file():
+    if not (path.is_file() or path.is_dir()):
         raise UsageError(f"there is no file or folder {path}")
     if not with_siblings or split_named(path.name) != "train":
         return [path]
     family = SPLIT_WORD.sub("/", path.name)
     others = [file for file in sorted(path.parent.iterdir()) if SPLIT_WORD.sub("/", file.name) == family]
-    return [path, *(file for file in others if split_named(file.name) != "train" and file.is_file())]
+    return [
+        path,
+        *(file for file in others if split_named(file.name) != "train" and (file.is_file() or is_store(file))),
+    ]
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -41,7 +46,7 @@ def _walk(folder: Path) -> Iterator[Path]:
     for item in folder.iterdir():
         if item.name.startswith(".") or item.name == "lost+found":
             continue
-        if item.is_file():
+        if item.is_file() or is_store(item):
             yield item
         elif item.is_dir() and not _leads_back(item) and not all((item / n).is_dir() for n in ("runs", "studies")):
             yield from _walk(item)
@@ -52,39 +57,44 @@ def _leads_back(folder: Path) -> bool:
 
 
 def _known_layout(file: Container, reading: ReadOptions) -> list[Part] | None:
-    """Unless --axes or --key asks for something that the layout does not have."""
+    """Unless an option asks for something that the layout does not have."""
     try:
         parts = next((found for reader in READERS if (found := reader(file))), None)
-    except UsageError:
-        if reading.axes:
+    except (UsageError, KeyError, ValueError) as error:
+        if reading.axes or not isinstance(error, UsageError):  # it only resembles the layout
             return None
         raise
-    if parts is None or reading.axes not in ("", parts[0].fields[0].axes):
+    if parts is None or reading.shape or reading.axes not in ("", parts[0].fields[0].axes):
         return None
-    known = [item.stored for item in parts[0].fields]
-    if any(key in file.arrays and file.arrays[key] not in known for key in reading.key):
-        return None
-    return [_narrowed(part, file, reading.key) for part in parts]
+    known = {item.name for item in parts[0].fields}
+    named = {key for key in (*reading.key, *reading.static, *reading.forcing) if key in file.arrays} - known
+    return None if any(_field_name(parts[0], file, key) not in known for key in named) else parts
 
 
-def read_files(files: Sequence[Path], root: Path, reading: ReadOptions, usual: Sequence[str]) -> list[Part]:
-    named = zip(files, splits_of([file.relative_to(root) for file in files]), strict=True)
-    return [part for file, split in named for part in _read_file(file, split, reading, usual)]
+def _field_name(part: Part, file: Container, key: str) -> str:
+    """What a field is called that the user named by its array, such as u for PDEBench's tensor."""
+    array = file.arrays.get(key)
+    if key in ("tensor", "y", "output", "u") and array is not None and len(part.fields) == 1:
+        return part.fields[0].name
+    return next((item.name for item in part.fields if item.array is array), key.rpartition("/")[2])
 
 
-def _read_file(path: Path, named: Split | None, reading: ReadOptions, usual: Sequence[str]) -> list[Part]:
-    file = open_container(path)
-    with blamed_on(path):
-        parts = _known_layout(file, reading) or plain.read(file, reading, usual)
-    return [part if part.split else replace(part, split=named) for part in parts]
-
-
-def _narrowed(part: Part, file: Container, keys: Sequence[str]) -> Part:
-    """The fields that --key names; by default those that change in time, since the others would flatter scores."""
-    fields = {item.name: item for item in part.fields}
-    if keys:
-        fields |= {key: item for key in keys for item in part.fields if item.stored is file.arrays.get(key)}
-        return replace(part, fields=[fields[choose(f"field in {part.path}", key, fields)] for key in keys])
-    moving = [item for item in part.fields if "t" in item.axes] or list(part.fields)
-    still = [f"{item.name} (constant in time; --key can add it)" for item in part.fields if item not in moving]
-    return replace(part, fields=moving, unused=[*still, *part.unused])
+def read_files(
+    files: Sequence[Path], root: Path, reading: ReadOptions, usual: Sequence[str], snapshots: bool
+) -> list[Part]:
+    parts, sources, given = [], set[Path](), {file.resolve() for file in files}
+    named = dict(zip(files, splits_of([file.relative_to(root) for file in files]), strict=True))
+    # A virtual file lies above those that hold its values, which are no trajectories of their own.
+    for path in sorted(files, key=lambda path: len(path.parts)):
+        if path.resolve() in sources:
+            continue
+        file = open_container(path)
+        if missing := file.sources - given - {path.parent.resolve()}:
+            raise UsageError(f"{path} keeps values in {min(missing)}; give a folder that holds both")
+        sources |= file.sources
+        found = _known_layout(file, reading) or conventions.read(file, reading, usual)
+        chosen = reading.replace(key=tuple(_field_name(found[0], file, key) for key in reading.key))
+        parts += [replace(narrowed(part, chosen), split=part.split or named[path]) for part in found]
+    order = {path: number for number, path in enumerate(files)}
+    parts = runs.on_one_clock(sorted(parts, key=lambda part: order[part.path]))
+    return without_stray_inputs(runs.joined(parts, snapshots), reading)

@@ -3,6 +3,7 @@
 import math
 
 from bench.data.readers.containers import Container
+from bench.data.readers.lazy import started
 from bench.data.readers.parts import Field, Part, steady
 
 
@@ -17,9 +18,11 @@ def read(file: Container) -> list[Part] | None:
     if len(u) == 4 and a == u[:3]:  # Navier–Stokes: u starts one frame after a
         times = None if times is None else times.ravel()
         apart = times is None or len(times) < 2 or math.isclose(2 * times[0], times[1], rel_tol=1e-3)
-        field = Field.of(file, "u", "nxyt", "vorticity", start=file.arrays["a"] if apart else None)
-    elif len(output) == 3 and given == output[::2] and not Field.of(file, "output", "ntx").read(*[range(1)] * 2).any():
-        field = Field.of(file, "output", "ntx", "u", start=file.arrays["input"], skip=1)  # Burgers: frame 0 is blank
+        frames = started(file.arrays["a"], file.arrays["u"], 3) if apart else file.arrays["u"]
+        field = Field("vorticity", frames, "nxyt")
+    elif len(output) == 3 and given == output[::2] and not file.arrays["output"][0, 0].values.any():
+        # Burgers: frame 0 is blank
+        field = Field("u", started(file.arrays["input"], file.arrays["output"][:, 1:], 1), "ntx")
     else:
         return None
-    return [Part(file.path, "FNO", [field], times, lengths=(1, 1), periodic=(True, True))]
+    return [Part(file.path, "FNO", [field], times, lengths=[1], periodic=[True])]

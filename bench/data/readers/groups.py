@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
+from xarray import Variable
+
 from bench.core.trajectories import Split
-from bench.data.readers.containers import Container, Stored
+from bench.data.readers.containers import Container
 from bench.data.readers.names import natural, split_named, without_split
 
 
@@ -13,7 +15,7 @@ def members(file: Container, keys: Sequence[str]) -> list[tuple[Container, str]]
     """Each set, with the group that `keys` are relative to. A key given in full means just that array."""
     if not any(key in file.arrays for key in keys):
         file = _splits_as_groups(file)
-    held: dict[str, dict[str, Stored]] = {}
+    held: dict[str, dict[str, Variable]] = {}
     for key, stored in file.arrays.items():
         held.setdefault(key.rpartition("/")[0], {})[key] = stored
     if keys and keys[0] in file.arrays:

@@ -1,12 +1,11 @@
 """neuraloperator's .pt files: the input `x` and the frames `y`."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bench.data.readers.containers import Container
+from bench.data.readers.lazy import started
+from bench.data.readers.parameters import parameters
 from bench.data.readers.parts import Field, Part, steady
-from bench.data.readers.plain import parameters
 
 
 def read(file: Container) -> list[Part] | None:
@@ -15,12 +14,12 @@ def read(file: Container) -> list[Part] | None:
     x, y = file.arrays["x"].shape, file.arrays["y"].shape
     if len(x) == len(y) > 1 and (x[0], x[-1]) == (y[0], y[-1]) and x[1] in (1, y[1]):
         raise steady(file.path, f"x {x} and y {y} pair each input with one output")
-    if len(x) not in (2, 3) or (y[0], *y[2:]) != x or min(x[1:]) < 4:  # a short axis could be channels
+    if len(x) not in (2, 3, 4) or (y[0], *y[2:]) != x or min(x[1:]) < 4:  # a short axis could be channels
         return None
-    field = Field.of(file, "y", "ntxy"[: len(y)], "u")
-    apart = replace(field, start=file.arrays["x"])
-    if not np.allclose(field.read(range(1), range(1)), apart.read(range(1), range(1)), rtol=1e-6, atol=0):
+    first, frames = file.arrays["x"], file.arrays["y"]
+    if not np.allclose(frames[0, 0].values, first[0].values, rtol=1e-6, atol=0):
         if y[1] == y[-1]:
             return None  # time could as well be the last axis
-        field = apart
-    return [Part(file.path, "neuraloperator", [field], params=parameters(file.arrays, x[0]))]
+        frames = started(first, frames, 1)
+    field = Field("u", frames, "ntxyz"[: len(y)])
+    return [Part(file.path, "neuraloperator", [field], params=parameters({}, file.arrays, x[0]))]

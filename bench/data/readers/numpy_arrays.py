@@ -12,7 +12,8 @@ import torch
 
 from bench.core.errors import UsageError
 from bench.core.trajectories import Array
-from bench.data.readers.containers import Container, Index, Stored, blamed_on
+from bench.data.readers import lazy
+from bench.data.readers.containers import Container, blamed_on
 
 WHOLE_LIMIT = 3 << 29  # bytes, for formats that can only be loaded whole
 MAPPED_SPAN = 1 << 28  # bytes of a file mapped at a time; touched pages count as memory
@@ -29,13 +30,13 @@ def container_of(path: Path, kind: str) -> Container:
         if array.dtype.kind in "biufc":
             read = partial(_read_slabs, path, load, name)
             seekable = kind == ".npy" and array.flags.c_contiguous
-            arrays[name] = Stored(array.shape, array.dtype, read, seekable, np.isfortran(array))
-        elif array.dtype.kind == "U" and array.size == 1:
-            attrs[name] = array.item()
+            arrays[name] = lazy.variable(array.shape, array.dtype, read, seekable=seekable, fortran=np.isfortran(array))
+        elif array.dtype.kind == "U":
+            attrs[name] = array.item() if array.size == 1 else array.tolist()
     return Container(path, kind, arrays, {"": attrs})
 
 
-def _read_slabs(path: Path, load: Loader, name: str, index: Index) -> Array:
+def _read_slabs(path: Path, load: Loader, name: str, index: lazy.Index) -> Array:
     """Read along the slowest axis, with a fresh mapping for each slab."""
     with blamed_on(path):
         view = load(path)[name][index]
@@ -59,7 +60,7 @@ def release() -> None:
     _load_whole.cache_clear()
 
 
-def _require_small(path: Path, size: int, advice: str) -> None:
+def require_small(path: Path, size: int, advice: str) -> None:
     if size > WHOLE_LIMIT:
         raise UsageError(
             f"{path} holds {size / 2**30:.1f} GiB in a format that must be loaded whole, and the limit for that is "
@@ -79,7 +80,7 @@ def _npy(path: Path) -> dict[str, Array]:
 def _npz(path: Path) -> dict[str, Array]:
     arrays = {}
     with np.load(path, allow_pickle=False) as file:
-        _require_small(path, sum(item.file_size for item in file.zip.infolist()), "unzip it and give the .npy file")
+        require_small(path, sum(item.file_size for item in file.zip.infolist()), "unzip it and give the .npy file")
         for name in file.files:
             with suppress(ValueError):  # a pickled member, such as a dict of settings
                 arrays[name] = np.asarray(file[name])
@@ -90,7 +91,7 @@ def _mat(path: Path) -> dict[str, Array]:
     from scipy import io
 
     sizes = [math.prod(shape) * (4 if kind == "single" else 8) for _, shape, kind in io.whosmat(path)]
-    _require_small(path, max(sum(sizes), path.stat().st_size), "save it with -v7.3")
+    require_small(path, max(sum(sizes), path.stat().st_size), "save it with -v7.3")
     return dict(pair for name, value in io.loadmat(path).items() for pair in _unpacked(name, value))
 
 
@@ -107,7 +108,7 @@ def _unpacked(name: str, value: object) -> Iterator[tuple[str, Array]]:
 
 def _pt(path: Path, mapped: bool = True) -> dict[str, Array]:
     if not mapped:
-        _require_small(path, path.stat().st_size, "save it again with a current torch.save")
+        require_small(path, path.stat().st_size, "save it again with a current torch.save")
     saved = torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
     arrays = {}
     for name, value in (saved if isinstance(saved, Mapping) else {"u": saved}).items():

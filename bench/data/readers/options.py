@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Self
 
-from pydantic import PositiveFloat, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from bench.core.problem import AXES
 from bench.core.settings import Settings
@@ -17,6 +17,7 @@ class ReadOptions(Settings):
         axes: a letter for each axis of the array: n trajectory, t time, c channel, x, y and z.
         key: the arrays that become channels.
         static, forcing: the arrays or channels that are inputs, fixed in time and changing in time.
+        shape: the points of each axis, where the array holds the grid as one flat axis.
         dt: the time between frames.
         length: the size of the box; one for all axes, or one for each.
         periodic: whether the axes wrap, or the letters of those that do.
@@ -28,11 +29,12 @@ class ReadOptions(Settings):
     key: tuple[str, ...] = ()
     static: tuple[str, ...] = ()
     forcing: tuple[str, ...] = ()
+    shape: tuple[PositiveInt, ...] = Field((), max_length=len(AXES))
     dt: PositiveFloat | None = None
     length: tuple[PositiveFloat, ...] = ()
     periodic: bool | str | None = None
 
-    @field_validator("key", "static", "forcing", "length", mode="before")
+    @field_validator("key", "static", "forcing", "shape", "length", mode="before")
     @classmethod
     def _listed(cls, value: Any) -> Any:
         """One value or several, and any text among them may list several with commas."""

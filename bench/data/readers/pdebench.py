@@ -1,13 +1,13 @@
 """PDEBench's four HDF5 layouts (Takamoto et al. 2022)."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import yaml
 
-from bench.data.readers.containers import Container, Stored
-from bench.data.readers.parts import Field, Part, numbers, steady, three_dimensional
+from bench.data.readers.containers import Container
+from bench.data.readers.parameters import parameters
+from bench.data.readers.parts import Field, Part, steady
 
 _IN_NAME = re.compile(r"_(beta|Nu|Rho|Eta|Zeta|M)(\d+\.?\d*(?:e-?\d+)?)")
 
@@ -27,19 +27,17 @@ def read(file: Container) -> list[Part] | None:
 
 
 def _on_cells(file: Container, fields: list[Field], periodic: bool | None) -> Part:
-    if "z-coordinate" in file.arrays or "Vz" in file.arrays:
-        raise three_dimensional(file.path)
     named = {name.lower(): float(value) for name, value in _IN_NAME.findall(file.path.name)}
     return Part(
         file.path,
         "PDEBench",
         fields,
         times=file.values("t-coordinate"),
-        coordinates=[file.values(f"{axis}-coordinate") for axis in "xy"],
-        periodic=(periodic, periodic),
+        coordinates={axis: file.values(f"{axis}-coordinate") for axis in "xyz"},
+        periodic=[periodic],
         may_repeat_end=False,
         forced=False,
-        params=named | {name.lower(): value for name, value in numbers(file.attrs[""]).items()},
+        params=named | {name.lower(): value for name, value in parameters(file.attrs[""]).items()},
         test_share=0.1,
     )
 
@@ -47,14 +45,9 @@ def _on_cells(file: Container, fields: list[Field], periodic: bool | None) -> Pa
 def _scalar(file: Container) -> list[Part]:
     tensor = file.arrays["tensor"]
     if len(tensor.shape) == 4 and "y-coordinate" not in file.arrays:  # as generated: a leading axis of devices
-        return [_on_cells(file, [Field("u", _device(tensor, n), "ntx")], True) for n in range(tensor.shape[0])]
+        return [_on_cells(file, [Field("u", tensor[n], "ntx")], True) for n in range(tensor.shape[0])]
     axes = "nt" + "".join(axis for axis in "xyz" if f"{axis}-coordinate" in file.arrays)
     return [_on_cells(file, [Field.of(file, "tensor", axes, "u")], True)]
-
-
-def _device(tensor: Stored, number: int) -> Stored:
-    device = slice(number, number + 1)
-    return replace(tensor, shape=tensor.shape[1:], read=lambda index: tensor.read((device, *index))[0])
 
 
 def _compressible(file: Container) -> Part:
@@ -77,10 +70,10 @@ def _sample(file: Container, group: str) -> Part:
         "PDEBench",
         [Field.of(file, f"{group}/data", f"t{space}c", "u")],
         times=file.values(f"{group}/grid/t"),
-        coordinates=[file.values(f"{group}/grid/{axis}") for axis in space],
-        periodic=(False, False),
+        coordinates={axis: file.values(f"{group}/grid/{axis}") for axis in space},
+        periodic=[False],
         may_repeat_end=False,
-        params=numbers(_config(file.attrs[group].get("config", "")).get("sim", {})),
+        params=parameters(_config(file.attrs[group].get("config", "")).get("sim", {})),
         test_share=-0.1,
     )
 
@@ -89,6 +82,6 @@ def _incompressible(file: Container) -> Part:
     fields = [
         Field.of(file, "velocity", "ntxyc", components=["velocity_x", "velocity_y"]),
         Field.of(file, "particles", "ntxyc"),
-        Field.of(file, "force", "nxyc", components=["force_x", "force_y"]),
+        Field.of(file, "force", "nxyc", components=["force_x", "force_y"], role="static"),
     ]
-    return Part(file.path, "PDEBench", fields, file.values("t"), lengths=(1, 1), periodic=(False, False))
+    return Part(file.path, "PDEBench", fields, file.values("t"), lengths=[1], periodic=[False])

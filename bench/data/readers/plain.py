@@ -1,118 +1,141 @@
-"""Any array in any container, with the axes that the user, an `axes` attribute or the coordinates settle."""
+"""Any array in any container, with the axes that the user, the names of its dimensions or its coordinates settle."""
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from xarray import Variable
 
 from bench.core.errors import UsageError, choose
-from bench.data.readers.axes import COORDINATES, coordinate, example, lines_of, plausible, settled
-from bench.data.readers.containers import Container, Stored
+from bench.core.problem import AXES
+from bench.data.readers import dimensions, fields, lazy
+from bench.data.readers.axes import COORDINATES, example, lines_of, meshes_of, plausible, settled
+from bench.data.readers.containers import Container
 from bench.data.readers.groups import members
 from bench.data.readers.names import split_named
 from bench.data.readers.options import ReadOptions
-from bench.data.readers.parts import NOT_PHYSICAL, Field, Part, numbers, three_dimensional
-
-_LAYOUT = ("dt", "dx", "dy", "nt", "nx", "ny", "tmin", "tmax", "periodic")
-_RESERVED = {*_LAYOUT, *(name for names in COORDINATES.values() for name in names)}
+from bench.data.readers.parameters import parameters
+from bench.data.readers.parts import Field, Part
 
 
 def read(file: Container, reading: ReadOptions, usual: Sequence[str] = ()) -> list[Part]:
     """`usual` are the axis orders that the command documents as its default, at most one for each rank."""
-    return [_part(member, reading, usual, group) for member, group in members(file, reading.key)]
+    return [part for member, group in members(file, reading.key) for part in _parts(member, reading, usual, group)]
 
 
-def _part(file: Container, reading: ReadOptions, usual: Sequence[str], within: str) -> Part:
+def _parts(file: Container, reading: ReadOptions, usual: Sequence[str], within: str) -> list[Part]:
     prefix = f"{within}/" if within else ""
     names = [key.removeprefix(prefix) for key in file.arrays if key.startswith(prefix)]
     keys = [prefix + choose(f"array in {file.path}", key, names) for key in reading.key]
-    keys = keys or [_only_field(file, [prefix + name for name in names], reading.axes)]
-    # What describes an array lies beside it, or at the root.
-    group = keys[0].rpartition("/")[0]
-    beside = {
-        key.rpartition("/")[2]: stored
-        for place in ("", group)
-        for key, stored in file.arrays.items()
-        if key.rpartition("/")[0] == place and key not in keys
-    }
-    attrs = file.attrs[""] | file.attrs.get(group, {}) | file.attrs.get(keys[0], {})
-    shape = file.arrays[keys[0]].shape
-    _require_unpacked(file, keys)
+    keys = keys or fields.default_keys(file, [prefix + name for name in names], reading)
+    main = fields.fullest(file, keys)
+    if reading.shape:
+        file, reading = _unflattened(file, main, reading)
+    array, group = file.arrays[main], main.rpartition("/")[0]
+    beside = {name: other for name, (key, other) in fields.near(file, group).items() if key not in keys}
+    attrs = file.attrs[""] | file.attrs.get(group, {}) | array.attrs
     # An attribute can say whatever an array beside the field can.
-    told = {name: _as_stored(value) for name, value in attrs.items() if name.lower() in _RESERVED}
-    beside = {name: stored for name, stored in told.items() if stored.dtype.kind in "biuf"} | beside
-    meshes = {axis: coordinate(beside, axis) for axis in COORDINATES}
-    lines = lines_of(meshes)
-    if lines["z"] is not None and len(lines["z"]) > 1 and lines["y"] is not None:
-        raise three_dimensional(file.path)
+    told = {name: np.atleast_1d(value) for name, value in attrs.items() if fields.describes_layout(name)}
+    beside = {name: Variable(lazy.unnamed(v.ndim), v) for name, v in told.items() if v.dtype.kind in "biuf"} | beside
+    meshes = meshes_of(
+        {
+            name: other
+            for name, other in beside.items()
+            if not dimensions.is_named(other) or not dimensions.is_named(array)
+        },
+        array.shape,
+    )
     stated = attrs["axes"] if isinstance(attrs.get("axes"), str) else ""
-    axes = reading.axes or ReadOptions.parse({"axes": stated}, str(file.path)).axes or settled(shape, meshes)
-    axes = axes or next((order for order in usual if plausible(order, shape)), "")
-    if not axes:
+    axes = reading.axes or ReadOptions.parse({"axes": stated}, str(file.path)).axes
+    axes = axes or dimensions.axes_of(array, beside, attrs) or settled(array.shape, meshes)
+    if not (axes := axes or next((order for order in usual if plausible(order, array.shape)), "")):
+        shown = dict(array.sizes) if dimensions.is_named(array) else array.shape
         raise UsageError(
-            f"{file.path} does not say what the axes of {shape} are; give --axes with a letter for each, of "
-            f"n (trajectory), t, c (channel), x and y, such as --axes {example(shape)}"
+            f"{file.path} does not say what the axes of {shown} are; give --axes with a letter for each, of "
+            f"n (trajectory), t, c (channel), x, y and z, such as --axes {example(array.shape)}"
         )
-    fields = [Field.of(file, key, axes) for key in keys]
-    params = numbers(attrs) | parameters(beside, fields[0].size("n"))
-    wraps = np.ravel(beside["periodic"].whole() if "periodic" in beside else [])
-    return Part(
+    first = Field.of(file, main, axes)
+    if axes.count("n") > 1:  # such as a viscosity and a member: each value of the first makes a part
+        dim = array.dims[axes.index("n")]
+        return [
+            part for one in _along(file, dim, first.array.sizes[dim]) for part in _parts(one, reading, usual, within)
+        ]
+    dims = dict(zip(axes, array.dims, strict=True))
+    named = {
+        axis: line
+        for axis in "t" + AXES
+        if axis in dims and (line := dimensions.coordinate(dims[axis], beside)) is not None
+    }
+    if "t" not in dims:  # a snapshot, which may have its time
+        clocks = [one for name, one in beside.items() if name.lower() in COORDINATES["t"] and one.size == 1]
+        named |= {"t": clocks[0]} if clocks else {}
+    lines = lines_of(meshes) | {axis: np.atleast_1d(line.values) for axis, line in named.items()}
+    # Where dimensions have names, an array as long as the trajectories are many may still lie along another one.
+    scalars = {
+        name: other
+        for name, other in beside.items()
+        if other.size == 1 or not dimensions.is_named(other) or dims.get("n") in other.dims
+    }
+    params = parameters(attrs, scalars, first.sizes["n"])
+    found, unused = fields.gather(file, keys, first, group, attrs, reading, params.keys())
+    wraps = [(axis in named and dimensions.circles_the_globe(dims[axis], named[axis])) or None for axis in AXES]
+    part = Part(
         file.path,
         file.kind,
-        fields,
-        times=lines["t"],
-        dt=_spacing(file, beside, "dt"),
-        coordinates=(lines["x"], lines["y"]),
-        spacings=(_spacing(file, beside, "dx"), _spacing(file, beside, "dy")),
-        periodic=np.resize(wraps != 0, 2).tolist() if wraps.size else (None, None),
-        params={name: value for name, value in params.items() if name.lower() not in _RESERVED},
+        found,
+        times=lines.get("t"),
+        coordinates=lines,
+        spacings={axis: beside[f"d{axis}"].values.ravel() for axis in "t" + AXES if f"d{axis}" in beside},
+        periodic=_periodic(beside, attrs, len(set(axes) & set(AXES))) or wraps,
+        clock={key: named["t"].attrs[key] for key in ("units", "calendar") if "t" in named and key in named["t"].attrs},
+        params=params,
         split=split_named(within.partition("/")[0]),
-        bare=lines["t"] is None,
+        bare="t" not in lines,
+        unused=unused,
     )
+    return [part]
 
 
-def _as_stored(value: Any) -> Stored:
-    values = np.atleast_1d(value)
-    return Stored(values.shape, values.dtype, values.__getitem__)
+def _along(file: Container, dim: Any, size: int) -> list[Container]:
+    return [
+        replace(
+            file, arrays={key: array.isel({dim: index}, missing_dims="ignore") for key, array in file.arrays.items()}
+        )
+        for index in range(size)
+    ]
 
 
-def _require_unpacked(file: Container, keys: Sequence[str]) -> None:
-    """NetCDF files are HDF5, and may hold codes that stand for the values."""
-    for key in keys:
-        attrs = file.attrs.get(key, {})
-        if np.any(attrs.get("scale_factor", 1) != 1) or np.any(attrs.get("add_offset", 0) != 0):
-            raise UsageError(f"{key} in {file.path} is packed with scale_factor or add_offset; save it unpacked")
+def _periodic(beside: Mapping[str, Variable], attrs: Mapping[str, Any], dims: int) -> list[bool | None]:
+    """Numbers, a word for all axes, or the letters of those that wrap."""
+    if "periodic" in beside:
+        return [bool(flag) for flag in beside["periodic"].values.ravel()]
+    word = str(attrs.get("periodic", "")).lower()
+    if word in ("true", "yes", "false", "no"):
+        return [word in ("true", "yes")]
+    return [axis in word for axis in AXES[:dims]] if word and set(word) <= {*AXES, ",", " "} else []
 
 
-def _spacing(file: Container, beside: Mapping[str, Stored], name: str) -> float | None:
-    """One number, or the same one for each trajectory."""
-    if name not in beside or not (steps := beside[name].whole().ravel()).size:
-        return None
-    if not np.allclose(steps, steps[0], rtol=1e-3, atol=0):
-        fault = "uneven time steps" if name == "dt" else "an irregular grid"
-        raise UsageError(f"{file.path} has {fault}: {name} goes from {min(steps):g} to {max(steps):g}")
-    return float(steps[0])
-
-
-def parameters(arrays: Mapping[str, Stored], count: int) -> dict[str, Any]:
-    """The real arrays that hold one number, or one for each trajectory."""
-    return {
-        name: stored.whole().ravel()
-        for name, stored in arrays.items()
-        if name.lower() not in _RESERVED | NOT_PHYSICAL
-        and stored.dtype.kind != "c"
-        and math.prod(stored.shape) == max(stored.shape, default=1) in (1, count)
-    }
-
-
-def _only_field(file: Container, keys: list[str], axes: str) -> str:
-    def rank(key: str) -> int:
-        return sum(size > 1 for size in file.arrays[key].shape)
-
-    fields = [key for key in keys if key.rpartition("/")[2].lower() not in _RESERVED and rank(key)]
-    fields = [key for key in fields if rank(key) > 1] or fields or keys
-    if len(fitting := [key for key in fields if len(file.arrays[key].shape) == len(axes)] or fields) != 1:
-        listed = ", ".join(f"{key} {file.arrays[key].shape}" for key in fitting[:8])
-        raise UsageError(f"{file.path} holds {listed}; choose with --key" if keys else f"{file.path} holds no array")
-    return fitting[0]
+def _unflattened(file: Container, main: str, reading: ReadOptions) -> tuple[Container, ReadOptions]:
+    """With the grid of --shape in place of every axis that has as many points. MATLAB's x is the fastest."""
+    points, shape, space = math.prod(reading.shape), file.arrays[main].shape, AXES[: len(reading.shape)]
+    axes = reading.axes.replace(space, "x") or next(
+        (
+            o
+            for o in ("x", "tx", "xt", "ntx")
+            if len(o) == len(shape) and shape.count(points) == 1 == (shape[o.index("x")] == points)
+        ),
+        "",
+    )
+    if points not in shape or (len(axes) == len(shape) and shape[axes.index("x")] != points):
+        raise UsageError(f"--shape makes {points} points, and {main} in {file.path} has shape {shape}")
+    if len(axes) != len(shape):
+        raise UsageError(f"give --axes for {shape} in {file.path}, with x for the flat grid, such as --axes xtn")
+    arrays = dict(file.arrays)
+    for key, array in file.arrays.items():
+        if points in array.shape:
+            axis = axes.index("x") if array.shape == shape else array.shape.index(points)
+            order = "F" if file.kind.startswith("MATLAB") else "C"
+            arrays[key] = lazy.reshaped(array, slice(axis, axis + 1), reading.shape, order)
+    return replace(file, arrays=arrays), reading.replace(axes=axes.replace("x", space))

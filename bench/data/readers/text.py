@@ -1,0 +1,114 @@
+"""Tables of numbers in text: a matrix, a row for each point and time, or COMSOL's export."""
+
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bench.core.errors import UsageError
+from bench.core.trajectories import Array
+from bench.data.readers.containers import Container
+from bench.data.readers.dimensions import letter_of
+from bench.data.readers.numpy_arrays import require_small
+
+SUFFIXES = (".csv", ".dat", ".tsv", ".txt")
+_COMSOL = re.compile(r"([^\s,;\"]+)(?: \([^@]*?\))? @ (?:\d+: )?t=([-+.\deE]+)")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+
+
+def container_of(path: Path, kind: str) -> Container:
+    require_small(path, path.stat().st_size, "save it as .npy")
+    header, table = _table(path)
+    names = [name.strip(' "') for name in _cells(header.lstrip("%# "), table.attrs["separator"])]
+    labels = [re.sub(r"\s*[(\[].*", "", name) for name in names]  # without units
+    placed = [label for label in labels if letter_of(label) in ("n", "t", "x", "y", "z")]
+    if columns := _COMSOL.findall(header):
+        kind, dataset = "COMSOL text", _comsol(path, table, columns)
+    elif (
+        len(labels) == len(set(labels)) == table.shape[1]
+        and {"t", "x"} <= set(map(letter_of, placed))
+        and (len(placed) == len(set(map(letter_of, placed))) < len(labels))
+    ):
+        dataset = _gridded(path, table.set_axis(labels, axis=1).set_index(placed))
+    else:
+        dataset = _matrix(table.to_numpy(), labels if len(labels) == table.shape[1] else [])
+    return Container(path, kind, {str(name): array.to_base_variable() for name, array in dataset.variables.items()})
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return re.split(separator, line.strip(" "))
+
+
+def _table(path: Path) -> tuple[str, pd.DataFrame]:
+    """The last line above the numbers, and the numbers. An empty cell is NaN."""
+    text = path.read_text("utf-8-sig", errors="replace")
+    lines = [line for line in text.splitlines() if line.strip(' \t,;"')]
+    rows = [line for line in lines if not line.lstrip().startswith(("#", "%"))]
+    separator = next((mark for mark in ";\t," if rows and mark in rows[-1]), r"\s+")
+
+    def numeric(line: str) -> bool:
+        cells = [cell.strip(' "') for cell in _cells(line, separator)]
+        return any(cells) and all(_NUMBER.fullmatch(cell) for cell in cells if cell)
+
+    if (first := next((number for number, line in enumerate(lines) if numeric(line)), None)) is None:
+        raise UsageError(f"{path} is text, but holds no table of numbers")
+    # pandas heads a table with the numbers of its columns, and leaves the corner empty.
+    first += lines[first].startswith((separator, '""')) and not rows[-1].startswith(separator)
+    body = [line for line in lines[first:] if not line.lstrip().startswith(("#", "%"))]
+    if odd := next((line for line in body if len(_cells(line, separator)) != len(_cells(body[0], separator))), None):
+        raise UsageError(f"{path} has rows of different lengths, as in the one that starts {odd[:40]!r}")
+    decimal = "," if separator in ";\t" and "," in "".join(body) else "."
+    try:
+        options = {"sep": separator, "decimal": decimal, "skipinitialspace": True, "float_precision": "round_trip"}
+        table = pd.read_csv(io.StringIO("\n".join(body)), header=None, dtype=float, **options)
+    except ValueError as error:
+        raise UsageError(f"{path} holds more than numbers below its heading: {error}") from error
+    if all(line.rstrip(" ").endswith(separator) for line in body):
+        table = table.iloc[:, :-1]
+    table.attrs["separator"] = separator
+    return (lines[first - 1].rstrip(" \t,;") if first else ""), table
+
+
+def _comsol(path: Path, table: pd.DataFrame, columns: list[tuple[str, str]]) -> xr.Dataset:
+    """A row for each point: its position, then a column for each quantity and time."""
+    space = list("xyz"[: table.shape[1] - len(columns)])
+    if len(set(columns)) < len(columns) or len(space) + len(columns) != table.shape[1] or not space:
+        raise UsageError(f"{path} repeats times or lacks positions; export one solution in COMSOL's spreadsheet format")
+    heads = pd.MultiIndex.from_tuples([(name, float(time)) for name, time in columns], names=[None, "time"])
+    points = table.set_index(list(range(len(space)))).rename_axis(space).set_axis(heads, axis=1)
+    return _gridded(path, points.stack("time", future_stack=True)).transpose("time", *space)
+
+
+def _gridded(path: Path, rows: pd.DataFrame) -> xr.Dataset:
+    """From a row for each place. Those without one, such as the inside of an obstacle, are NaN."""
+    places = rows.index.to_frame()
+    rows.index = pd.MultiIndex.from_frame((places / (sizes := places.abs().max().replace(0, 1))).round(12) * sizes)
+    if not rows.index.is_unique or np.prod(rows.index.levshape, dtype=float) > 4 * len(rows):
+        raise UsageError(f"the points in {path} do not form a grid; export the solution on a regular grid")
+    return rows.to_xarray().sortby(list(rows.index.names))
+
+
+def _matrix(values: Array, labels: list[str]) -> xr.Dataset:
+    """The heading or the first row may label the columns, and the first column the rows."""
+    first = letter_of(labels[0]) if labels and letter_of(labels[-1]) != letter_of(labels[0]) else ""
+    dims = {"t": ("t", "x"), "x": ("x", "t")}.get(first, ("row", "column"))
+    side = bool(first) or labels[:1] == [""] or _labels(values[1:].T)
+    lines = {dims[0]: values[:, 0]} if side else {}
+    if labels and all(_NUMBER.fullmatch(label) for label in labels[side:]):
+        lines[dims[1]] = np.array([float(label.replace(",", ".")) for label in labels[side:]])
+    elif _labels(values[:, side:]):
+        lines = {dim: line[1:] for dim, line in lines.items()} | {dims[1]: values[0, side:]}
+        values = values[1:]
+    lines = {dim: line for dim, line in lines.items() if not np.array_equal(line, np.arange(len(line)))}
+    return xr.Dataset({"u": (dims, values[:, side:])}, lines)
+
+
+def _labels(rows: Array) -> bool:
+    """Whether the first row rises evenly, and is far from what the rows below it lead up to."""
+    if min(rows.shape) < 4 or not np.allclose(steps := np.diff(rows[0]), steps[0], rtol=0.05, atol=0) or steps[0] <= 0:
+        return False
+    gaps = np.abs(np.nan_to_num(np.diff(rows[:4], axis=0))).mean(1)
+    return bool(gaps[0] > 3 * gaps[1:].max() or np.array_equal(rows[0], np.arange(rows.shape[1])))
