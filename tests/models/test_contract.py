@@ -185,6 +185,11 @@ def test_pino_says_which_inputs_its_residual_cannot_take(inputs, reason):
         bench.build_model("pino", pde="burgers", scale="smoke", **inputs)
 
 
+def test_pino_says_that_it_needs_a_spectral_equation():
+    with pytest.raises(NotApplicable, match="spectral equation"):
+        bench.build_model("pino", pde="apebench-kdv", scale="smoke")
+
+
 @pytest.mark.parametrize("name", LEARNED)
 def test_it_says_what_it_predicts_and_a_state_can_be_read_as_an_increment(name):
     bare = build(name, "burgers", (16,))
