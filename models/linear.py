@@ -14,7 +14,10 @@ from bench.layers.modal import Modes, fit_steps
 
 
 class Linear(Model):
-    """Each mode's change is a linear function of that mode in all channels, earlier frames and input fields."""
+    """The control that fits each Fourier mode by least squares.
+
+    Each mode's change is a linear function of that mode in all channels, earlier frames and input fields.
+    """
 
     name = "linear"
     label = "Linear"

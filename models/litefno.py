@@ -57,7 +57,10 @@ def _masked(frames: Tensor, inputs: Inputs) -> Tensor:
 
 
 class LiteFNO(Model):
-    """The state is the latest frames, (batch, time, channel, *grid). The spatial model makes the first few."""
+    """An FNO with factorised weights, made spatio-temporal in a second stage.
+
+    The state is the latest frames, (batch, time, channel, *grid). The spatial model makes the first few.
+    """
 
     name = "litefno"
     label = "LiteFNO"

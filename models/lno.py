@@ -23,7 +23,10 @@ class SelfAttention(nn.Module):
 
 
 class LNO(Model):
-    """One table of scores, made from position alone, takes points to tokens and tokens back to points."""
+    """The latent neural operator: a transformer on a few learned averages of points.
+
+    One table of scores, made from position alone, takes points to tokens and tokens back to points.
+    """
 
     name = "lno"
     label = "LNO"

@@ -24,9 +24,11 @@ class RefinerOptions(UNetOptions):
 
 
 class PDERefiner(Model):
-    """A diffusion model of y, the change in units of the usual change. Level j has y_j = √ᾱ_j y + √(1 − ᾱ_j) ε.
+    """PDE-Refiner: a U-Net that predicts the change and then denoises it, as a sampler.
 
-    The network predicts v = √ᾱ_j ε − √(1 − ᾱ_j) y. The top level has ᾱ = 0, so it is plain regression.
+    It is a diffusion model of y, the change in units of the usual change.
+    Level j has y_j = √ᾱ_j y + √(1 − ᾱ_j) ε, and the network predicts v = √ᾱ_j ε − √(1 − ᾱ_j) y.
+    The top level has ᾱ = 0, so it is plain regression.
     """
 
     name = "pde-refiner"

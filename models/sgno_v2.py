@@ -24,7 +24,10 @@ def _mean(field: Tensor, inputs: Inputs) -> Tensor:
 
 
 class FittedSGNO(SGNO):
-    """The next spectrum is g û + b + α · filter · network(u), with g = exp(−ρ² + iω), and b on the network's modes."""
+    """SGNO's current design: a fitted linear map of every mode, and a learned correction.
+
+    The next spectrum is g û + b + α · filter · network(u), with g = exp(−ρ² + iω), and b on the network's modes.
+    """
 
     name = "sgno-v2"
     label = "SGNO v2"

@@ -12,6 +12,8 @@ class _Variant(AFNO):
 
 
 class ConvField(_Variant):
+    """AFNO with a convolutional vector field."""
+
     name = "afno-conv"
     label = "AFNO-Conv"
     version = 1
@@ -21,6 +23,8 @@ class ConvField(_Variant):
 
 
 class PointwiseField(_Variant):
+    """AFNO with a pointwise vector field."""
+
     name = "afno-mlp"
     label = "AFNO-MLP"
     version = 1
@@ -30,6 +34,8 @@ class PointwiseField(_Variant):
 
 
 class ResNetAutoencoder(_Variant):
+    """AFNO with a ResNet as encoder and decoder."""
+
     name = "afno-res"
     label = "AFNO-Res"
     version = 1
@@ -39,6 +45,8 @@ class ResNetAutoencoder(_Variant):
 
 
 class DiscreteMap(_Variant):
+    """AFNO with a discrete latent map in place of the vector field."""
+
     name = "afno-ar"
     label = "AFNO-AR"
     version = 1
@@ -48,6 +56,8 @@ class DiscreteMap(_Variant):
 
 
 class Small(_Variant):
+    """AFNO with half the latent channels and modes."""
+
     name = "afno-small"
     label = "AFNO-Small"
     version = 1
@@ -58,6 +68,8 @@ class Small(_Variant):
 
 
 class Large(_Variant):
+    """AFNO with twice the latent channels and modes."""
+
     name = "afno-large"
     label = "AFNO-Large"
     version = 1

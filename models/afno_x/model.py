@@ -38,9 +38,10 @@ class AFNOXOptions(Settings):
 
 
 class AFNOX(Model):
-    """The state is the field's spectrum as real pairs, (batch, channel, 1, *mode, 2).
+    """The control that fits a sparse polynomial equation to the frames, and integrates it.
 
-    It sees the last frame and the parameters, and ignores earlier frames, static fields and forcing.
+    The state is the field's spectrum as real pairs, (batch, channel, 1, *mode, 2). It sees the last frame and the
+    parameters, and ignores earlier frames, static fields and forcing.
     """
 
     name = "afno-x"

@@ -56,7 +56,7 @@ def test_every_package_has_its_place():
 
 
 def test_the_harness_names_no_model_or_pde():
-    names = {*MODELS.built_in, *PDES.built_in}
+    names = {*MODELS.built_in, *PDES.built_in} - {"linear"}  # also the name of a method of every PDE
     found = [
         (path.name, n.value) for path, n in nodes(ROOT / "bench") if isinstance(n, ast.Constant) and n.value in names
     ]

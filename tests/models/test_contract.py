@@ -257,7 +257,8 @@ def test_everything_follows_the_model_to_its_device(name, pde, grid):
     u0 = field(model).to(device)
     with OneDevice():
         if name == "solver":  # it reads its parameters' values, which the meta device does not have
-            out = model.decode(model.physics.solver(u0).advance(model.encode(u0, parameters(model, None, 3)), 1))
+            solver = model.physics.solver(u0)
+            out = solver.decode(solver.advance(solver.encode(u0), 1))
         else:
             out = model.rollout(u0, steps=3)
         for batch in batches(model) if name in TRAINED else ():
