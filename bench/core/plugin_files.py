@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -140,20 +141,22 @@ class Sources:
                     yield path.resolve(), ""
         if named.loads_by_name:
             self.loads_by_name = True
-            yield from files_below(file.parent, package)
+            yield from files_below(file.parent, package, depth=2)  # the folder may be a whole home directory
 
 
-def files_below(folder: Path, package: str) -> Iterator[tuple[Path, str]]:
+def files_below(folder: Path, package: str, depth: int = 20) -> Iterator[tuple[Path, str]]:
     """The Python files in a folder and its subfolders, each with its package. Environments are passed over."""
-    for path in folder.iterdir():
+    for path in folder.glob("*"):
         if path.suffix == ".py" and path.is_file():
             yield path, package
-        elif path.name.isidentifier() and path.is_dir() and not path.is_symlink() and not _is_environment(path):
-            yield from files_below(path, f"{package}.{path.name}".lstrip("."))
+        elif depth and path.name.isidentifier() and _may_hold_modules(path):
+            yield from files_below(path, f"{package}.{path.name}".lstrip("."), depth - 1)
 
 
-def _is_environment(folder: Path) -> bool:
-    return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
+def _may_hold_modules(path: Path) -> bool:
+    if path.is_symlink() or not (path.is_dir() and os.access(path, os.R_OK | os.X_OK)):
+        return False
+    return not any((path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def folder_digest(folder: Path) -> str:

@@ -23,6 +23,7 @@ class Globals:
         self._modules: set[str] = set()
         self._values: list[tuple[object, str, Any]] = []
         self._contents: list[tuple[Any, Any]] = []
+        self._caches: list[Any] = []
 
     def remember(self, modules: Iterable[ModuleType]) -> None:
         for module in [module for module in modules if module.__name__ not in self._modules]:
@@ -32,11 +33,15 @@ class Globals:
                     adopt(f"{self.place}:{owner.__name__}.{name}", value)
                 elif type(value) in (list, dict, set) and not any(value is part for part in _libraries_own(name)):
                     self._contents.append((value, copy(value)))
+                elif hasattr(type(value), "cache_clear") and value.__module__ == module.__name__:
+                    self._caches.append(value)
                 elif value is None or isinstance(value, int | float | Tensor | np.ndarray | nn.Module):
                     with suppress(RuntimeError, TypeError):  # not every tensor or module can be copied
                         self._values.append((owner, name, deepcopy(value)))
 
     def reset(self) -> None:
+        for function in self._caches:
+            function.cache_clear()
         for owner, name, value in self._values:
             setattr(owner, name, deepcopy(value))
         for container, contents in self._contents:

@@ -157,7 +157,6 @@ def equation(reference: str, values: Mapping[str, Any]) -> Equation:
 
 
 def pde_of(stored: Equation) -> Simulator:
-    """The PDE, with the code that it had when it was stored. A built-in one also serves weights of earlier releases."""
-    return PDES.get(stored.reference, None if stored.reference in PDES.built_in else stored.version).cls.parse(
-        stored.values, stored.name
-    )
+    """The PDE. A user's has the code of the stored version; or, if that is empty, the code that it has now."""
+    version = None if stored.reference in PDES.built_in else stored.version or None
+    return PDES.get(stored.reference, version).cls.parse(stored.values, stored.name)

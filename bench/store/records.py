@@ -121,7 +121,7 @@ class Manifest(Record):
     megabytes = 64
 
     def lacking(self) -> list[str]:
-        entries = (*self.planned, *self.skipped)
+        entries: list[Planned | Skipped] = [*self.planned, *self.skipped]
         cases = {entry.case for entry in entries} - {case.name for case in self.cases}
         models = {entry.model for entry in entries} - {model.name for model in self.models}
         return [

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from bench.core.errors import UsageError, brief
 from bench.store.folder import DEFAULT, Store
+from bench.store.gather import gather
 from bench.store.overrides import assignments, shared
 from bench.store.records import Manifest
-from bench.store.study import Cell, Study, gather
+from bench.store.study import Cell, Study
 
 __all__ = ["Cell", "Results", "Study", "command_line", "describe", "gather"]
 

@@ -12,7 +12,8 @@ from bench.core.inputs import Inputs
 from bench.core.model import Model
 from bench.core.objectives import Batch, native
 from bench.system.randomness import keeping_random_state, seeded
-from bench.training.attributes import Decoder, Encoder, is_storable
+from bench.training.decoder import Decoder
+from bench.training.encoder import Encoder, is_storable
 
 State = tuple[dict[str, Tensor], dict[str, Any]]
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from bench.core.errors import UsageError, brief, one_line, refuse_newer
 from bench.core.model import Model
 from bench.core.problem import Problem
-from bench.core.registry import MODELS
+from bench.core.registry import MODELS, PDES
 from bench.system.devices import computing
 from bench.system.randomness import seeded
 from bench.training.state import capture, device_of, made_up_batch, restore
@@ -102,6 +102,9 @@ def load(
     if reference is None and ":" in notes["model"]:
         raise UsageError(f"{path} holds the model {brief(notes['model'])}; name that class yourself to load it")
     plugin, problem = MODELS.get(reference or notes["model"], version), Problem.parse(notes["problem"], str(path))
+    # Trained weights outlive an edit to a user's PDE.
+    if problem.equation and problem.equation.reference not in PDES.built_in and version is None:
+        problem = problem.replace(equation=problem.equation.replace(version=""))
     # Under the seed of its training, so that what it draws and keeps out of reach, as in a closure, is the same.
     with computing(torch.get_num_threads()), seeded(notes.get("seed", 0), device):
         model = plugin.fresh()(problem, plugin.cls.Options.parse(notes["options"], plugin.name)).to(device)

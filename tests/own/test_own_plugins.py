@@ -116,6 +116,13 @@ def test_editing_a_pde_invalidates_its_data(cli):
     assert errors[0] > 1.5 * errors[1]
 
 
+def test_weights_outlive_an_edit_to_their_pde(cli):
+    text = save_files("extending.md")["my_pde.py"]
+    assert cli(RUN, "--pde my_pde.py:Fisher --model pino").code == 0
+    Path("my_pde.py").write_text(f"{text}# a comment", encoding="utf-8")
+    assert bench.load_model("pino").rollout(torch.full((1, 1, 32), 0.3), 2).isfinite().all()
+
+
 def test_two_models_keep_their_own_helpers_of_one_name(cli):
     for folder, factor in (("one", 2), ("two", 3)):
         Path(folder).mkdir()

@@ -127,6 +127,7 @@ def test_parameters_made_in_the_first_call_are_trained(cli):
     [
         ("self.count = itertools.count()", "gain = next(self.count)"),
         ("", f"global N\n{STEP}N += 1\ngain = N", "N = 0"),
+        ("", "gain = table()", "import functools; table = functools.cache(lambda: torch.rand(1))"),
         ("", "gain = os.urandom(4)[0] + os.urandom(4)[1] / 256"),
     ],
 )

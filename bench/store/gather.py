@@ -1,0 +1,132 @@
+"""The manifests of several commands, joined into the cells of one table."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from bench.store import overrides
+from bench.store.folder import Store
+from bench.store.naming import Block, Row, named_blocks, named_rows
+from bench.store.records import CaseInfo, Manifest, ModelInfo, Planned, Result, Skipped
+from bench.store.study import Cell, Study
+
+
+class _Finder:
+    """Finds the results of runs, and the rows and blocks that they belong to. It is given manifests newest first."""
+
+    def __init__(self, stores: Sequence[Store]) -> None:
+        self.stores = stores
+        self.newest: dict[tuple[str, str], str] = {}  # the version, by a model's name and origin
+        self._origins: dict[tuple[str, str], str] = {}  # by name and content: what was only moved is still the same
+        self._results: dict[str, tuple[Store, Result] | None] = {}
+
+    def result(self, key: str) -> tuple[Store, Result] | None:
+        """The best of what the folders hold: a whole result, a packed one, or a failure."""
+        if key not in self._results:
+            found = [(store, result) for store in self.stores if (result := store.result(key))]
+            self._results[key] = min(found, key=lambda x: (x[1].status != "done", x[0].is_packed(key)), default=None)
+        return self._results[key]
+
+    def _settings(self, runs: Iterable[Planned]) -> dict[str, Any]:
+        """Results record the origins and versions that a manifest may lack."""
+        return next((found[1].settings for run in runs if (found := self.result(run.key)) and found[1].settings), {})
+
+    def row(self, manifest: Manifest, model: ModelInfo) -> Row:
+        settings = self._settings(run for run in manifest.planned if run.model == model.name)
+        origin = next(filter(_is_class, [model.origin, str(settings.get("reference"))]), "")
+        if version := model.version or str(settings.get("version", "")):
+            origin = self._origins.setdefault((model.name, version), origin)
+        if not self.newest.get((model.name, origin)):
+            self.newest[model.name, origin] = version
+        own = ", ".join(overrides.assignments(overrides.own(manifest, model)))
+        return Row(model.name, origin, version, own, "" if _is_class(model.origin) else model.origin)
+
+    def block(self, manifest: Manifest, case: CaseInfo) -> Block:
+        origin = case.origin or _origin_of(self._settings(run for run in manifest.planned if run.case == case.name))
+        return Block(case.name, self._origins.setdefault((case.name, case.identity), origin), case.start)
+
+
+def _is_class(origin: str) -> bool:
+    return re.search(r":\w+$", origin) is not None
+
+
+def _origin_of(settings: dict[str, Any]) -> str:
+    match settings.get("train"):
+        case {"path": str(path)}:
+            return path
+        case {"equations": [{"reference": str(reference)}, *_]} if _is_class(reference):
+            return reference
+    return ""
+
+
+def gather(manifests: Sequence[Manifest], stores: Sequence[Store]) -> Study:
+    """Join manifests, newest first.
+
+    Namesakes from other places, and a model under other settings of its own, stand side by side. Where the same
+    model met the same case again after a change, only the newest is shown, and `Study.replaced` says so.
+    """
+    finder = _Finder(stores)
+    listed = [{model.name: (finder.row(m, model), model) for model in m.models} for m in manifests]
+    blocks: dict[Block, CaseInfo] = {}
+    rows: dict[Row, ModelInfo] = {}
+    # By a block and a row of any version: the row, and its newest run with that manifest, or why it was skipped.
+    holders: dict[tuple[Block, Row], tuple[Row, Manifest, Planned | str]] = {}
+    keys: dict[tuple[Block, Row], dict[int, str]] = {}
+    replaced: dict[str, dict[str, None]] = {}
+    for manifest, models in zip(manifests, listed, strict=True):
+        cases = {case.name: (finder.block(manifest, case), case) for case in manifest.cases}
+        current = {
+            name for name, (block, case) in cases.items() if blocks.setdefault(block, case).identity == case.identity
+        }
+        entries: list[Skipped | Planned] = [*manifest.skipped, *manifest.planned]
+        for entry in entries:
+            (row, model), block = models[entry.model], cases[entry.case][0]
+            # A run that has no result yet does not tell its version.
+            row = row._replace(version=row.version or finder.newest[row.name, row.origin])
+            place, held = (block, row._replace(version="")), entry if isinstance(entry, Planned) else entry.reason
+            if entry.case in current and place not in holders:
+                holders[place] = row, manifest, held
+                rows.setdefault(row, model)
+            if isinstance(entry, Planned):
+                shown = holders[place][2] if entry.case in current else None
+                if isinstance(shown, Planned) and shown.setting == entry.setting:
+                    keys.setdefault(place, {})[entry.seed] = entry.key
+                elif any(store.path(entry.key).exists() for store in stores):
+                    replaced.setdefault(entry.case, {})[entry.model] = None
+    row_names, block_names = named_rows(rows, finder.newest), named_blocks(blocks)
+    cells, skipped = {}, {}
+    for place, (row, manifest, held) in holders.items():
+        case, model = block_names[place[0]], row_names[row]
+        if isinstance(held, str):
+            skipped[case.name, model.name] = held
+        else:
+            cells[case.name, model.name] = _filled(Cell(case, model, manifest, held), keys[place], finder)
+    newest = manifests[0]
+    in_rows = sorted(
+        rows, key=lambda row: (rows[row].role == "control", _rank(newest.suite_models, row.name), row_names[row].name)
+    )
+    in_blocks = sorted(blocks, key=lambda block: (_rank(newest.suite_cases, block.name), block_names[block].name))
+    return Study(
+        newest,
+        [block_names[block] for block in in_blocks],
+        [row_names[row] for row in in_rows],
+        cells,
+        skipped,
+        [f"earlier runs of {', '.join(models)} on {case}" for case, models in replaced.items()],
+        {(block.name, row.name) for block, row in holders},
+    )
+
+
+def _filled(cell: Cell, keys: dict[int, str], finder: _Finder) -> Cell:
+    for seed, key in sorted(keys.items()):
+        if (found := finder.result(key)) is None:
+            cell.missing.add(seed)
+        elif found[1].status == "done":
+            cell.stores[key], cell.results[seed] = found
+        else:
+            cell.failed[seed] = found[1].error
+    return cell
+
+
+def _rank(order: Sequence[str], name: str) -> tuple[int, str]:
+    return order.index(name) if name in order else len(order), name
