@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bench.analysis import compare, figure, load_results, table
     from bench.api import build_model, load_model, run, score, solve
     from bench.core.errors import UsageError
     from bench.core.metric import Metric
@@ -25,11 +26,15 @@ __all__ = [
     "Simulator",
     "UsageError",
     "build_model",
+    "compare",
+    "figure",
     "load_model",
+    "load_results",
     "random_waves",
     "run",
     "score",
     "solve",
+    "table",
 ]
 
 _HOMES = {
@@ -39,6 +44,10 @@ _HOMES = {
     "Settings": "core.settings",
     "Simulator": "core.simulator",
     "UsageError": "core.errors",
+    "compare": "analysis",
+    "figure": "analysis",
+    "load_results": "analysis",
+    "table": "analysis",
     "random_waves": "numerics.random_fields",
 }
 

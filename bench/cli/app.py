@@ -7,7 +7,22 @@ from typing import Annotated
 import typer
 
 from bench.accel.allocator import keep_freed_memory
-from bench.cli import cache, check, data, listing, pack, predict, report, run, score, table, tune
+from bench.cli import (
+    cache,
+    check,
+    compare,
+    curves,
+    data,
+    figure,
+    listing,
+    pack,
+    predict,
+    report,
+    run,
+    score,
+    table,
+    tune,
+)
 
 app = typer.Typer(
     help="A long-rollout benchmark for neural PDE solvers.",
@@ -20,6 +35,9 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("table")(table.table)
+app.command("compare")(compare.compare)
+app.command("figure")(figure.figure)
+app.command("curves")(curves.curves)
 app.command("report")(report.report)
 app.command("pack")(pack.pack)
 app.command("check")(check.check)

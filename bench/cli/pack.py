@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import filters, options
 
 
 def pack(
@@ -16,10 +16,9 @@ def pack(
     from bench.cli import display
     from bench.report import packing
     from bench.report.wording import counted
-    from bench.store.results import Results
 
-    results = Results(folders or [options.RESULTS])
-    runs = packing.pack(results, out)
+    outline = filters.opened(folders)
+    runs = packing.pack(outline, out)
     megabytes = sum(path.stat().st_size for path in out.rglob("*.*")) / 1e6
     print(f"Wrote {counted(runs, 'run')} to {out}, {megabytes:.1f} MB.")
-    display.remark(results)
+    display.remark(outline.results)

@@ -6,27 +6,34 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import filters, options
 
 
 def report(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path("reports"),
+    model: filters.Models = None,
+    pde: filters.Pdes = None,
+    metric: filters.Metric = None,
+    step: filters.Step = None,
+    published: filters.Published = False,
     folders: options.ManyResults = None,
     paper: options.Paper = False,
 ) -> None:
-    """Judge the paper's claims, and write every table and figure with one HTML page that holds them all."""
+    """Write one HTML page to explore the results, with every table and figure beside it."""
     from bench.cli import display
-    from bench.store.results import Results
     from bench.system.files import require_writable
 
-    results = Results(folders or [options.RESULTS])
+    outline = filters.opened(folders, model, pde, metric, step, published, paper)
     require_writable(out, "report folder")
 
-    from bench.report import page, scope, verdicts, wording  # after the checks, as plotting is slow to import
+    from bench.paper import chapter, figures  # after the checks, as plotting is slow to import
+    from bench.report import findings, page
+    from bench.report.figures import gallery
+    from bench.report.wording import plain
 
-    judged = verdicts.verdicts(results)
-    print(wording.scale_line(results))
-    for number, verdict in enumerate(judged, 1):
-        print(f"{number}. {verdict.word:<12}  {verdict.claim.statement}", flush=True)
-    print(f"Wrote {page.write(results, judged, out, paper)}, with its tables and figures beside it", file=sys.stderr)
-    display.remark(results, scope.to_complete(results, scope.STUDIES))
+    claims = chapter.on_the_claims(outline.results, asked=paper)
+    found = map(plain, [outline.view().scale, *findings.found(outline.overall)])
+    print(*found, *(claims.lines if claims else ()), sep="\n", flush=True)
+    written = page.write(outline, out, gallery.DRAWINGS | figures.DRAWINGS, [claims] if claims else [])
+    print(f"Wrote {written}, with its tables and figures beside it", file=sys.stderr)
+    display.remark(outline.results, outline.view(outline.studies).to_complete)

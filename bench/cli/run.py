@@ -72,9 +72,10 @@ def run(
         failures = experiment.run(progress)
     for study in experiment.studies():
         display.summary(study)
+    from bench.paper.outline import outline_of
     from bench.report import overview  # matplotlib, which a dry run or a refusal should not wait for
 
-    stored, studies = Results([results]), {manifest.study for manifest in experiment.manifests}
+    stored, studies = outline_of(Results([results])), {manifest.study for manifest in experiment.manifests}
     for path in overview.write(stored, studies, results):
         display.note(f"Wrote {path}")
     following = " or ".join(overview.next_commands(stored, studies))

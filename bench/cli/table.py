@@ -6,31 +6,38 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import options
+from bench.cli import filters, options
 
 
 def table(
     name: Annotated[
-        str, typer.Option("--table", metavar="1..7|long-horizon", help="A table of the paper, or error by step.")
+        str,
+        typer.Option("--table", metavar="NAME", help="summary, ranking, long-horizon, sweep, or the paper's 1 to 7."),
     ] = "1",
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.tex|.csv|.md", help="Where to write. [default: Markdown on stdout]")
     ] = None,
+    model: filters.Models = None,
+    pde: filters.Pdes = None,
+    metric: filters.Metric = None,
+    step: filters.Step = None,
+    deviation: Annotated[bool, typer.Option("--deviation", help="Show mean ± standard deviation over seeds.")] = False,
+    published: filters.Published = False,
     folders: options.ManyResults = None,
     paper: options.Paper = False,
 ) -> None:
     """Make a table from the stored results."""
     from bench.cli import display
-    from bench.report.tables import catalogue, formats, markdown
-    from bench.store.results import Results
+    from bench.report.outline import SWEEP
+    from bench.report.tables import formats, markdown
 
-    name = catalogue.table_name(name)
     if out:
         formats.check_target(out)
-    results = Results(folders or [options.RESULTS])
-    made = catalogue.require(results, name, paper)
+    outline = filters.opened(folders, model, pde, metric, step, published, paper, name)
+    made = outline.require(name, deviation)
     if out:
         print(f"Wrote {formats.write(made, out)}", file=sys.stderr)
     else:
         print(markdown.render(made), end="")
-    display.remark(results, made.commands if out else [])  # Markdown names them itself
+    if made.name != SWEEP:  # which gathers the very settings that other tables leave out
+        display.remark(outline.results, made.commands if out else [])  # Markdown names them itself

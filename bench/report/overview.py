@@ -3,27 +3,39 @@
 from collections.abc import Set
 from pathlib import Path
 
-from bench.report.figures import curves, files
+from bench.report.figures import curves, files, sweep
 from bench.report.figures.style import themed
-from bench.report.scope import MAIN, contests, scored
-from bench.report.tables import catalogue, formats
-from bench.store.results import Results, command_line
+from bench.report.outline import SWEEP, Outline
+from bench.report.tables import formats
+from bench.store.results import command_line
 
 
-def next_commands(results: Results, studies: Set[str]) -> list[str]:
+def next_commands(outline: Outline, studies: Set[str]) -> list[str]:
     """Those that show the errors of these studies."""
-    fed = {name: listing for name, listing in catalogue.TABLES.items() if studies & set(listing.studies)}
-    name = next((name for name, one in fed.items() if one.errors and contests(results, one.studies, one.without)), None)
-    tables = [["table", *["--table", name] * (name != "1"), "--out", f"table{name}.tex"]] if name else []
+    results = outline.results
+    if results.latest.sweep:
+        tables = [["table", "--table", SWEEP, "--out", "sweep.csv"]]
+    elif studies.isdisjoint(outline.main):
+        fed = [(name, one) for name, one in outline.tables.items() if one.errors and studies & set(one.studies)]
+        names = [name for name, one in fed if outline.view(one.studies, one.without).contests]
+        tables = [["table", "--table", name, "--out", f"table{name}.tex"] for name in names[:1]]
+    else:
+        tables = [["table", "--out", "table1.tex"]]
     return [f"`{command_line(words, results.folders[0])}`" for words in (*tables, ["report"])]
 
 
-def write(results: Results, studies: Set[str], folder: Path) -> list[Path]:
-    """Table I and error against step, if any of `studies` feeds them. Returns the files written."""
-    if studies.isdisjoint(MAIN) or not (table := catalogue.find(results, "1")):
+def write(outline: Outline, studies: Set[str], folder: Path) -> list[Path]:
+    """The errors as a table and against step; after a sweep, against the swept value. Returns the files written.
+
+    Nothing is written after a run of `studies` that have tables of their own.
+    """
+    swept = bool(outline.results.latest.sweep)
+    if not swept and studies.isdisjoint(outline.main):
+        return []
+    if not (table := outline.find(SWEEP if swept else "1")):
         return []
     paths = [formats.write(table, folder / f"{table.stem}{suffix}") for suffix in (".tex", ".md")]
-    if found := scored(results, MAIN):
-        with themed():
-            paths += files.save(curves.against_step(found, "rel_l2", table.scale), folder)
+    with themed():
+        for chart in (sweep.charts if swept else curves.against_step)(outline.view()):
+            paths += files.save(chart, folder)
     return paths

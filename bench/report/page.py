@@ -1,22 +1,26 @@
-"""The whole report: every table and figure as files, and one HTML page that holds them all."""
+"""The whole report: every table and figure as files, and one HTML page that needs none of them."""
 
 import base64
-from collections.abc import Sequence
+import gzip
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.resources import files as package_files
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
 
-from bench.report import provenance
+from bench.report import explorer, films, findings, provenance
+from bench.report.chapter import Chapter, templates
 from bench.report.figures import files, gallery
+from bench.report.figures.gallery import Drawing
 from bench.report.figures.style import themed
-from bench.report.tables import catalogue, formats, summaries
-from bench.report.verdicts import RULE, Verdict
-from bench.report.wording import scale_line
-from bench.store.results import Results
+from bench.report.outline import Outline
+from bench.report.tables import formats
+from bench.report.tables.layout import Table
 from bench.system.files import write_text
 
 PAGE = "report.html"
+_SCRIPTS = ("common", "choice", "ranking", "details", "charts", "player", "start")
 
 
 @dataclass(frozen=True)
@@ -24,52 +28,66 @@ class Picture:
     name: str
     title: str
     caption: str
-    png: bytes
+    png: str  # in base 64
 
 
-def _data_url(png: bytes) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+def _packed(content: bytes) -> str:
+    """As text that the page inflates when it needs it, which keeps the file small and quick to open."""
+    return base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
 
 
-def _pictures(results: Results, folder: Path) -> dict[str, list[Picture]]:
-    pictures: dict[str, list[Picture]] = {}
+def _tables(outline: Outline, folder: Path) -> list[Table]:
+    tables = list(filter(None, map(outline.find_if_it_fits, outline.tables)))
+    for table in tables:
+        for suffix in formats.RENDERERS:
+            formats.write(table, folder / f"{table.stem}{suffix}")
+    return tables
+
+
+def _pictures(outline: Outline, drawings: Mapping[str, Drawing], folder: Path) -> list[Picture]:
+    pictures = []
     with themed():
-        for heading, chart in gallery.charts(results):
+        for drawing, chart in gallery.charts(outline, drawings):
             png, _ = files.save(chart, folder)
-            pictures.setdefault(heading, []).append(Picture(chart.name, chart.title, chart.caption, png.read_bytes()))
+            if drawing.on_page:
+                pictures.append(
+                    Picture(chart.name, chart.title, chart.caption, base64.b64encode(png.read_bytes()).decode())
+                )
     return pictures
 
 
-def write(results: Results, verdicts: Sequence[Verdict], folder: Path, paper: bool = False) -> Path:
-    """Returns the page. `paper` puts the paper's printed figures into the tables."""
-    ranking = summaries.ranking(results)
-    listed = {name: catalogue.find(results, name, paper) for name in catalogue.TABLES}
-    tables = list(filter(None, [*listed.values(), summaries.measured_theory(results)]))
-    for table in filter(None, [ranking, *tables]):
-        for suffix in formats.RENDERERS:
-            formats.write(table, folder / f"{table.stem}{suffix}")
-    environment = Environment(
-        loader=PackageLoader("bench.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["data_url"] = _data_url
-    text = environment.get_template(PAGE).render(
-        scale=scale_line(results),
+def render(outline: Outline, tables: Sequence[Table], pictures: Sequence[Picture], chapters: Sequence[Chapter]) -> str:
+    results, overall = outline.results, outline.overall
+    reels = list(filter(None, map(films.film, outline.view().scored)))
+    scripts = [package_files("bench.report").joinpath(f"templates/{name}.js").read_text("utf-8") for name in _SCRIPTS]
+    template = templates("bench.report").get_template(PAGE)
+    template.environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return template.render(
+        scale=overall.scale,
         meaningless=results.scale == "smoke",
-        left_out=results.left_out,
-        ranking=ranking,
-        rule=RULE,
-        verdicts=verdicts,
-        tables=tables,
-        absent={name: results.command(catalogue.TABLES[name].studies[0]) for name in listed if not listed[name]},
-        pictures=_pictures(results, folder),
-        films=gallery.films(results),
-        accounts=provenance.accounts(results),
+        compared=findings.compared(overall),
+        budget=findings.budget(overall),
+        measured=findings.measured(overall),
+        found=findings.found(overall),
+        glossary=findings.glossary(outline.view()),
+        data=explorer.data(outline) | {"films": [film.description for film in reels]},
+        films=[_packed(film.frames) for film in reels],
+        plotly=_packed(get_plotlyjs().encode()),
+        script="\n".join(scripts),
+        chapters=chapters,
+        tables=[table for table in tables if not outline.tables[table.name].overall],
+        pictures=pictures,
+        accounts=provenance.accounts(results, [name for chapter in chapters for name in chapter.studies]),
         origins=provenance.origins(results),
+        left_out=results.left_out,
         problems=provenance.problems(results),
     )
+
+
+def write(
+    outline: Outline, folder: Path, drawings: Mapping[str, Drawing] = gallery.DRAWINGS, chapters: Sequence[Chapter] = ()
+) -> Path:
+    """Returns the page."""
+    text = render(outline, _tables(outline, folder), _pictures(outline, drawings, folder), chapters)
     write_text(folder / PAGE, text + "\n")
     return folder / PAGE

@@ -1,12 +1,12 @@
 """Where the results in a report came from."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bench.report.scope import STUDIES
-from bench.store.results import Results, Study
+from bench.report import commands
+from bench.store.results import Results
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Account:
 
 
 def _account(results: Results, name: str) -> Account:
-    study, command = results.study(name), results.command(name)
+    study, command = results.study(name), commands.afresh(results.command(name))
     if not study:
         return Account(name, "not run", "", command)
     counts: Counter[str] = Counter()
@@ -31,24 +31,23 @@ def _account(results: Results, name: str) -> Account:
     return Account(name, "complete" if study.complete else "partial", listed, command)
 
 
-def accounts(results: Results) -> list[Account]:
-    return [_account(results, name) for name in STUDIES]
+def accounts(results: Results, wanted: Sequence[str]) -> list[Account]:
+    """Of the studies that were run, and those that are `wanted`."""
+    names = dict.fromkeys([*wanted, *(study.manifest.study for study in results.studies())])
+    return [_account(results, name) for name in names]
 
 
-def _studies(results: Results) -> Iterator[Study]:
-    return filter(None, map(results.study, STUDIES))
-
-
-def _leaves(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def leaves(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested values as flat pairs of name and text."""
     for key, value in values.items():
-        yield from _leaves(value, f"{prefix}{key}: ") if isinstance(value, Mapping) else [(prefix + key, str(value))]
+        yield from leaves(value, f"{prefix}{key}: ") if isinstance(value, Mapping) else [(prefix + key, str(value))]
 
 
 def origins(results: Results) -> dict[str, str]:
     """Every value that the results record for their code, libraries and hardware, and the span of their dates."""
     found: dict[str, set[str]] = {}
-    for cell in (cell for study in _studies(results) for cell in study.cells.values()):
-        for key, value in (leaf for result in cell.results.values() for leaf in _leaves(result.provenance)):
+    for cell in (cell for study in results.studies() for cell in study.cells.values()):
+        for key, value in (leaf for result in cell.results.values() for leaf in leaves(result.provenance)):
             found.setdefault(key, set()).add(value)
     if dates := found.get("date"):
         found["date"] = {" to ".join(sorted({min(dates)[:10], max(dates)[:10]}))}
@@ -58,7 +57,7 @@ def origins(results: Results) -> dict[str, str]:
 def problems(results: Results) -> list[str]:
     """Each failure and each skip, with its whole cause."""
     lines = []
-    for study in _studies(results):
+    for study in results.studies():
         for (case, model), cell in study.cells.items():
             lines += [f"{model} failed on {case}, seed {seed}: {cause}" for seed, cause in cell.failed.items()]
         lines += [f"{model} was skipped on {case}: {reason}" for (case, model), reason in study.skipped.items()]

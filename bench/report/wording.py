@@ -1,12 +1,16 @@
 """How numbers and the scale are put into words, the same in every format."""
 
-from bench.store.results import Results, describe
+import math
+from collections.abc import Iterable
+
+from bench.store.records import Manifest
+from bench.store.results import describe
 
 
-def scale_line(results: Results) -> str:
+def scale_line(manifest: Manifest) -> str:
     """What every table and figure says about where its numbers come from."""
-    text = describe(results.latest)
-    warning = ": a test of the code, whose numbers mean nothing" * (results.scale == "smoke")
+    text = describe(manifest)
+    warning = ": a test of the code, whose numbers mean nothing" if manifest.scale == "smoke" else ""
     return f"{text[0].upper()}{text[1:]}{warning}."
 
 
@@ -24,6 +28,14 @@ def scientific(value: float) -> str:
     return f"{value:.2E}"
 
 
+def compact(value: float, digits: int = 3) -> str:
+    """Such as 1.85e-2, for tables that must be narrow."""
+    if not math.isfinite(value):
+        return str(value)
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    return f"{mantissa}e{int(exponent)}" if int(exponent) else mantissa
+
+
 def short(value: float) -> str:
     """Three digits, with an exponent only where there would be many zeros."""
     return f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
@@ -38,9 +50,15 @@ def count(value: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def percent(share: float) -> str:
     """Rounding never turns some into none, or most into all."""
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last

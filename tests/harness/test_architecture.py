@@ -25,6 +25,7 @@ BELOW = {
     "experiment": {"core", "accel", "solvers", "system", "data", "training", "evaluation", "store"},
     "drift": {"core", "system", "store"},
     "report": {"core", "system", "evaluation", "store"},
+    "paper": {"core", "store", "report"},
     "../models": {"core", "solvers", "numerics", "layers"},
     "../datasets": {"core", "numerics"},
 }

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bench.evaluation.names import PER_FRAME
-from bench.report.paper import PAPER
+from bench.paper.outline import outline_of
+from bench.paper.printed import PAPER
 from bench.store.folder import Store
 from bench.store.records import CaseInfo, Manifest, ModelInfo, Planned, Result, Skipped
 from bench.store.results import Results
 
-CONTROLS = ["fno-residual", "persistence", "solver"]
+CONTROLS = ["fno-residual", "persistence", "solver", "afno-x"]
 BASELINES = [*PAPER.classical, *PAPER.long_horizon]
 EVERY_MODEL = ["afno", *BASELINES, "afno-tuned", "fno-neuralop", "sgno", "mine", *CONTROLS]
 HOSTILE = ["a_b & 50% <x>", "=1+1", "$x$", "a|b", "_Größe ν 模型", r"\input{x} [y] ~^#", "<script>alert(1)</script>"]
@@ -33,10 +34,13 @@ class Behaviour:
     failed: tuple = ()  # seeds
     missing: tuple = ()
     skipped: str = ""
+    arrays: dict = field(default_factory=dict)  # further ones, such as `history`
+    curves: dict = field(default_factory=dict)  # further metrics, each with one value at every step
+    settings: dict = field(default_factory=dict)
 
 
 def case(name, steps=100, window=20, group=""):
-    grid = (16, 16) if name in ("ns", "swe", "cgl") else (32,)
+    grid = (16, 16) if name in ("ns", "swe", "cgl") else (8, 6, 5) if name == "ns-3d" else (32,)
     sizes = {"grid": grid, "lengths": (1.0,) * len(grid), "dt": 0.1, "window": window, "steps": steps}
     return CaseInfo(name=name, label=name.upper() if name in PAPER.pdes else name, group=group, identity=name, **sizes)
 
@@ -54,6 +58,7 @@ def _outcome(info, name, seed, key, behaviour):
     lost = steps >= (behaviour.diverges or np.inf)
     errors = np.where(lost, np.inf, factor * behaviour.error * steps**behaviour.exponent)
     curves = dict.fromkeys(PER_FRAME, errors) | {"correlation": 1 / (1 + errors), "diverged": 0.25 * lost}
+    curves |= {key: np.full(info.steps, value) for key, value in behaviour.curves.items()}
     learns = name != "persistence" and not name.startswith("solver")
     cost = {"parameters": 12345.0 * learns, "flops": 2e6, "train_seconds": 60.0 * learns}
     cost |= {"latency_seconds": 0.1, "solve_seconds": 0.1, "data_seconds": 40.0, "epoch_seconds": 1, "peak_bytes": 5e7}
@@ -72,11 +77,11 @@ def _outcome(info, name, seed, key, behaviour):
         cost=cost | behaviour.cost,
         diagnostics={"gain": 1.1} | latent,
         metrics=tuple(curves),
-        settings={"options": behaviour.options},
+        settings={"options": behaviour.options} | behaviour.settings,
         provenance={"hardware": "a test's CPU", "libraries": {"torch": "2.0"}, "date": "2030-01-02T03:04:05"},
     )
     truth, shown = np.arange(1.0, 18) ** -4, np.linspace(0, min(info.steps, 100), 11).astype(int)
-    wave = np.sin(2 * np.pi * (sum(np.indices(info.grid)) / info.grid[0])[None].T + shown / 20).T
+    wave = np.sin(2 * np.pi * (sum(np.indices(info.grid[:2])) / info.grid[0])[None].T + shown / 20).T
     turn = np.linspace(0, 3, 21)
     arrays = {
         "curves": np.stack(list(curves.values()), 1),
@@ -88,7 +93,7 @@ def _outcome(info, name, seed, key, behaviour):
     if latent:
         path = np.stack([np.cos(turn), np.sin(turn)], 1)
         arrays |= {"latent_encoded": path, "latent_predicted": path * (1 + turn[:, None] / 10)}
-    return result, arrays
+    return result, arrays | behaviour.arrays
 
 
 def construct(folder, models, cases=("burgers",), study="long-horizon", seeds=1, scale="quick", special=None, **more):
@@ -124,8 +129,12 @@ def construct(folder, models, cases=("burgers",), study="long-horizon", seeds=1,
     return Results([folder])
 
 
+def table_of(results, name="1", paper=False):
+    return outline_of(results, paper).require(name)
+
+
 def crowd(folder, seeds=3):
-    """17 models on 8 PDEs and in every other study, with each kind of gap somewhere."""
+    """18 models on 8 PDEs and in every other study, with each kind of gap somewhere."""
     models = {
         name: Behaviour(2e-4 * 1.35**place, 0.7 + place % 5 / 8, 0.2, spectrum=0.1 * (place + 1))
         for place, name in enumerate(EVERY_MODEL)

@@ -1,9 +1,14 @@
+from pathlib import Path
+
 import matplotlib as mpl
 import numpy as np
 import pytest
 from constructed import EVERY_MODEL, HOSTILE, Behaviour, case, construct
 from matplotlib.text import Text
 
+import bench
+from bench.paper import figures
+from bench.paper.outline import outline_of
 from bench.report import overview
 from bench.report.figures import files, gallery
 from bench.report.figures.samples import upright
@@ -12,12 +17,14 @@ from bench.report.figures.style import line_style, themed
 
 def charts(results):
     with themed():
-        return {chart.name: chart for _, chart in gallery.charts(results)}
+        return {
+            chart.name: chart for _, chart in gallery.charts(outline_of(results), gallery.DRAWINGS | figures.DRAWINGS)
+        }
 
 
 def test_the_overview_is_a_table_and_a_figure_with_the_same_bytes_each_time(tmp_path):
     results, settings = construct(tmp_path, {"afno": Behaviour(), "fno": Behaviour(1e-2)}), dict(mpl.rcParams)
-    first, second = (overview.write(results, {"long-horizon"}, tmp_path / name) for name in "ab")
+    first, second = (overview.write(outline_of(results), {"long-horizon"}, tmp_path / name) for name in "ab")
     assert [path.name for path in first] == [
         "table1.tex",
         "table1.md",
@@ -29,8 +36,13 @@ def test_the_overview_is_a_table_and_a_figure_with_the_same_bytes_each_time(tmp_
 
 
 def test_the_overview_writes_only_what_there_is(tmp_path):
-    assert overview.write(construct(tmp_path / "a", {"afno": Behaviour()}, study="cost"), {"cost"}, tmp_path) == []
-    written = overview.write(construct(tmp_path / "b", {"afno": Behaviour(failed=(0,))}), {"long-horizon"}, tmp_path)
+    assert (
+        overview.write(outline_of(construct(tmp_path / "a", {"afno": Behaviour()}, study="cost")), {"cost"}, tmp_path)
+        == []
+    )
+    written = overview.write(
+        outline_of(construct(tmp_path / "b", {"afno": Behaviour(failed=(0,))})), {"long-horizon"}, tmp_path
+    )
     assert [path.suffix for path in written] == [".tex", ".md"]
 
 
@@ -67,7 +79,7 @@ def test_every_figure_names_its_scale_and_keeps_a_models_colour(crowded):
         for handle, text in zip(legend.legend_handles, legend.texts, strict=True)
         if text.get_text().strip() == "PINO"
     ]
-    assert len(colours) == 9 and len(set(colours)) == 1
+    assert len(colours) == 10 and len(set(colours)) == 1
 
 
 @pytest.mark.filterwarnings("error")
@@ -91,6 +103,32 @@ def test_errors_that_no_logarithmic_axis_can_hold_are_still_drawn(tmp_path, beha
     for chart in made.values():
         chart.figure.draw_without_rendering()
         assert np.isfinite([ax.get_ylim() for ax in chart.figure.axes]).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_3d_results_are_drawn_from_their_middle_plane(tmp_path):
+    made = charts(construct(tmp_path, {"fno": Behaviour(), "uno": Behaviour(0.1)}, ["ns-3d"]))
+    assert "middle of the third axis" in made["fields-ns-3d"].caption and "spectra" in made
+    made["fields-ns-3d"].figure.draw_without_rendering()
+
+
+def test_a_figure_takes_the_tables_filters_and_is_a_vector_file(cli):
+    construct(Path("results"), {"fno": Behaviour(), "uno": Behaviour(curves={"mae": 0.125})}, ["burgers", "ks"])
+    (ax,) = bench.figure(models="uno", pdes="ks", metric="mae", step=7).axes
+    assert ax.get_title() == "KS" and [line.get_ydata().tolist() for line in ax.lines] == [[0.125] * 7]
+    assert cli("figure spectra --model uno --out f.svg").code == 0
+    assert "<image" not in (svg := Path("f.svg").read_text()) and "UNO" in svg and "FNO" not in svg
+    assert cli("figure fields --out f.pdf").refused("fields-burgers", "--pde")
+    assert cli("figure sweep --out f.pdf").refused("nothing")
+    assert cli("figure --out f.txt").refused(".pdf, .svg, .png")
+
+
+def test_error_is_drawn_against_the_work_of_training(cli):
+    costs = {"train_flops": 3e9, "train_seconds": 7}
+    construct(Path("results"), {"fno": Behaviour(1e-3, cost=costs), "persistence": Behaviour()})
+    for effort, cost in {"flops": 3e9, "time": 7}.items():
+        (dot,) = bench.figure(f"error-against-training-{effort}").axes[0].lines
+        assert dot.get_xydata().tolist() == [[cost, pytest.approx(0.02)]]
 
 
 def test_fields_have_x_to_the_right_and_y_upwards():

@@ -6,14 +6,14 @@ import pandas as pd
 from constructed import Behaviour, case, construct
 
 from bench.report.figures.samples import Samples
-from bench.report.scope import MAIN, scored
+from bench.report.scope import View
 from bench.store.results import Results
 
 RUN = "run --scale smoke --jobs 1 --pde burgers --pde ns --set rollout=20 --model fno"
 
 
 def samples(folder):
-    return [Samples.of(contest) for contest in scored(Results([Path(folder)]), MAIN)]
+    return [Samples.of(contest) for contest in View(Results([Path(folder)]), ["long-horizon"]).scored]
 
 
 def test_a_packed_folder_gives_the_same_tables_with_every_gap(cli):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bench.report.statistics import discovery_cutoff, holm, interval, leaders, mean_range, paired_p
+from bench.report.intervals import interval
+from bench.report.significance import Gap, Pairs, Prior, Sample, discovery_cutoff
 
 
 @pytest.mark.parametrize("seeds", [2, 3, 5, 10, 50])
@@ -33,43 +34,72 @@ def test_a_share_has_an_interval_within_its_limits():
     assert interval(np.array([0, 0, 0.9]), (0, 1)) == (0, 1)
 
 
-def test_paired_tests_equal_scipys():
-    first, second = np.random.default_rng(0).normal(size=(2, 6))
-    oracle = stats.ttest_rel(first, second)
-    assert paired_p(first - second) == pytest.approx(oracle.pvalue)
-    assert mean_range(first - second, 0.05) == pytest.approx(tuple(oracle.confidence_interval()))
-
-
-def test_holm_steps_down_and_stops_at_the_first_miss():
-    assert holm([0.04, 0.01, 0.02]).tolist() == [True, True, True]
-    assert holm([0.04, 0.01, 0.03]).tolist() == [False, True, False]
-
-
 def test_the_discovery_cutoff_rejects_what_scipy_does():
     for p_values in np.random.default_rng(0).random((50, 12)) ** 3:
         assert ((p_values <= discovery_cutoff(p_values)) == (stats.false_discovery_control(p_values) <= 0.05)).all()
 
 
-def _left_out(means, seeds, trials=1500):
-    """How often each model is neither best nor tied with it. A seed's luck is shared by all models."""
-    random, counts = np.random.default_rng(0), np.zeros(len(means))
+def test_without_a_prior_it_is_welchs_test_with_a_margin():
+    first, second = np.random.default_rng(0).normal(size=(2, 6)) * [[1], [3]]
+    gap = Pairs({"a": Sample(first, additive=True), "b": Sample(second, additive=True)}, Prior()).gap("a", "b")
+    oracle = stats.ttest_ind(first, second, equal_var=False)
+    assert gap.df == pytest.approx(oracle.df)
+    plain = Gap(gap.value, gap.variance / 1.2, gap.doubt / 1.2**2)
+    assert plain.p() == pytest.approx(oracle.pvalue)
+    assert plain.interval() == pytest.approx(tuple(oracle.confidence_interval()))
+
+
+def simulate(spreads, gap=1, trials=400, hardness=0):
+    """With three seeds, and model 1 `gap` times worse than the rest: how often `compare` tells it from model 0, how
+    often a table sets it apart from the best, and how often a table sets any model apart.
+
+    `spreads` draws each model's standard deviation of the logarithm. With `hardness`, each model also has its own luck
+    on each of 16 test trajectories, which no seed changes.
+    """
+    random, outcomes = np.random.default_rng(0), []
     for _ in range(trials):
-        errors = (
-            np.array(means)[:, None] * random.lognormal(0, 0.2, (len(means), seeds)) * random.lognormal(0, 1, seeds)
-        )
-        kept = set.union(*leaders({place: dict(enumerate(row)) for place, row in enumerate(errors)}))
-        counts += [place not in kept for place in range(len(means))]
-    return counts / trials
+        samples = {}
+        for model, spread in enumerate(spreads(random)):
+            errors = np.outer(random.lognormal(0, spread, 3), random.lognormal(0, hardness, 16))
+            errors *= gap if model == 1 else 1
+            samples[model] = Sample(errors.mean(1), errors.mean(0))
+        pairs = Pairs(samples, Prior.fit(samples.values()))
+        best = min(samples, key=lambda model: samples[model].centre)
+        kept = {best} | pairs.alike(best, samples)
+        outcomes.append((pairs.gap(0, 1).p() <= 0.05, 1 not in kept, len(kept) < len(samples)))
+    return np.mean(outcomes, 0)
 
 
-@pytest.mark.parametrize(("means", "seeds"), [([1, 1], 3), ([1] * 14, 3), ([1] * 7, 10), ([1, 1, 1, 9, 9, 9], 5)])
-def test_a_model_that_is_as_good_as_any_is_set_apart_in_under_5_percent_of_tables(means, seeds):
-    assert _left_out(means, seeds)[np.array(means) == 1].mean() < 0.05
+def unequal(models):
+    """The spreads of four fifths of the published cells lie in this range."""
+    return lambda random: np.exp(random.uniform(np.log(0.012), np.log(0.33), models))
 
 
-def test_pairing_by_seed_finds_a_gap_that_is_smaller_than_the_spread_over_seeds():
-    assert _left_out([1, 2], 5, trials=200)[1] > 0.9
+USUAL = 0.083  # the median spread of the published cells
 
 
-def test_a_model_without_two_common_seeds_is_not_tested():
-    assert leaders({"a": {0: 1, 1: 1.2}, "b": {0: 1.3}, "c": {0: 1.3, 1: 1.1}}) == ({"a"}, {"c"})
+@pytest.mark.parametrize("models", [2, 8, 14])
+def test_false_findings_stay_under_5_percent_with_unequal_spreads(models):
+    assert simulate(unequal(models)).max() <= 0.05
+
+
+def test_a_twofold_gap_at_the_usual_spread_is_found():
+    assert simulate(lambda random: [USUAL, USUAL, *unequal(12)(random)], 2, 200)[0] >= 0.9
+    assert simulate(lambda random: [USUAL] * 2, 2, 200).min() >= 0.9
+    assert simulate(lambda random: [USUAL] * 8, 2, 200).min() >= 0.9
+
+
+def test_luck_on_a_small_test_set_is_no_finding():
+    assert simulate(lambda random: [0.02] * 4, hardness=0.5).max() <= 0.05
+
+
+def test_cells_whose_seeds_lie_threefold_apart_are_never_alike():
+    samples = {"a": Sample(np.array([1e-6, 1e-4, 1e-2])), "b": Sample(np.array([0.03, 0.3, 3]))}
+    pairs = Pairs(samples, Prior.fit(samples.values()))
+    assert pairs.gap("a", "b").p() > 0.05 and not pairs.alike("a", samples)
+
+
+def test_one_seed_is_not_tested_unless_the_model_learns_nothing():
+    seeds, one = Sample(np.array([1, 1.2, 1.1])), np.array([1.15])
+    pairs = Pairs({"a": seeds, "b": Sample(one), "c": Sample(one, exact=True)}, Prior())
+    assert pairs.alike("a", "abc") == {"c"} and not pairs.gap("a", "b").tested

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from constructed import HOSTILE, Behaviour, case, construct
+from constructed import HOSTILE, Behaviour, case, construct, table_of
 
-from bench.report.paper import PAPER
-from bench.report.tables import catalogue, formats, latex, markdown, spreadsheet, summaries
+from bench.paper.outline import outline_of
+from bench.paper.printed import PAPER
+from bench.report.tables import formats, latex, markdown, spreadsheet
 
 RESULTS = Path("results")
 TRIO = {"afno": Behaviour(1e-3), "fno": Behaviour(2e-3), "solver": Behaviour(1e-8)}
@@ -19,11 +20,11 @@ TRIO = {"afno": Behaviour(1e-3), "fno": Behaviour(2e-3), "solver": Behaviour(1e-
 
 def rows(results, name="1"):
     """The first block's rows by label."""
-    return {row.name.text: row for row in catalogue.require(results, name).blocks[0].rows}
+    return {row.name.text: row for row in table_of(results, name).blocks[0].rows}
 
 
 def frame(results, name="1", paper=False):
-    return pd.read_csv(io.StringIO(spreadsheet.render(catalogue.require(results, name, paper))))
+    return pd.read_csv(io.StringIO(spreadsheet.render(table_of(results, name, paper))))
 
 
 def test_table_1_goes_to_stdout_as_markdown(cli):
@@ -38,15 +39,15 @@ def test_table_1_goes_to_stdout_as_markdown(cli):
 
 def test_the_solver_cannot_be_best_but_is_marked_for_beating_it(tmp_path):
     found = rows(construct(tmp_path, TRIO | {"persistence": Behaviour(0.1)}))
-    marks = {name: row.entries[0].mark for name, row in found.items()}
-    assert marks == {"AFNO": "best", "FNO": "", "SOLVER": "beats", "PERSISTENCE": ""}
+    marks = {name: row.entries[0].mark + row.entries[0].signs for name, row in found.items()}
+    assert marks == {"AFNO": "best", "FNO": "", "SOLVER": "†", "PERSISTENCE": ""}
 
 
 def test_with_seeds_the_best_has_company_only_where_a_test_cannot_tell(tmp_path):
     models = {"afno": Behaviour(1e-3, noise=0.2), "fno": Behaviour(1e-3, noise=0.2), "uno": Behaviour(0.1, noise=0.2)}
     found = rows(construct(tmp_path, models, seeds=5))
-    assert {found[name].entries[0].mark for name in ("AFNO", "FNO")} == {"best", "tied"}
-    assert found["UNO"].entries[0].mark == "" and found["UNO"].entries[0].detail.startswith("×/÷1.")
+    assert {found[name].entries[0].mark + found[name].entries[0].signs for name in ("AFNO", "FNO")} == {"best", "*"}
+    assert found["UNO"].entries[0].signs == "" and found["UNO"].entries[0].detail.startswith("×/÷1.")
 
 
 def test_a_diverged_rollout_is_shown_with_its_share_and_is_never_best(tmp_path):
@@ -54,10 +55,10 @@ def test_a_diverged_rollout_is_shown_with_its_share_and_is_never_best(tmp_path):
     found = rows(results)
     final = found["AFNO"].entries[7]
     assert (final.text, final.detail) == ("diverged", "25%") and found["FNO"].entries[7].mark == "best"
-    assert found["AFNO"].entries[0].mark == "best" and "UNO ‡" in found
+    assert found["AFNO"].entries[0].mark == "best" and found["UNO"].name.signs == "‡"
     record = frame(results).set_index("model").loc["afno"]
     assert (record.frmse, record.diverged, record.status) == (float("inf"), 0.25, "diverged")
-    assert [row.name.text for row in summaries.ranking(results).blocks[0].rows] == ["FNO", "AFNO", "UNO", "SOLVER"]
+    assert [row.name.text for row in table_of(results, "ranking").blocks[0].rows] == ["FNO", "UNO", "AFNO", "SOLVER"]
 
 
 def test_gaps_are_named_and_so_is_the_command_that_fills_them(cli):
@@ -100,7 +101,7 @@ def test_the_long_horizon_csv_has_every_step(tmp_path):
 
 def test_the_papers_figures_are_labelled_and_not_ranked(tmp_path):
     results = construct(tmp_path, TRIO)
-    text = markdown.render(catalogue.require(results, "1", paper=True))
+    text = markdown.render(table_of(results, "1", paper=True))
     assert re.search(r"AFNO \(paper\) +\| +2\.23E-04 ", text) and "**1.00E-03**" in text
     assert frame(results, paper=True).paper_rel_l2.tolist()[:2] == [2.23e-4, 1.13e-2]
 
@@ -137,7 +138,7 @@ def test_a_model_that_is_no_better_than_doing_nothing_never_breaks_even(tmp_path
 
 def test_the_theory_table_recovers_the_growth_exponent_before_saturation(tmp_path):
     models = {"afno": Behaviour(1e-4, 1), "fno": Behaviour(1e-3, 2), "uno": Behaviour(0.9, 0)}
-    table = summaries.measured_theory(construct(tmp_path, models))
+    table = table_of(construct(tmp_path, models), "theory")
     assert [row.entries[0].text for row in table.blocks[0].rows] == ["1.00", "2.00", "–"]
 
 
@@ -182,22 +183,22 @@ def test_a_table_loads_neither_torch_nor_the_plotting_libraries(tmp_path):
 
 
 @pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
-def test_17_models_on_8_pdes_fit_the_page(crowded, typeset, tmp_path, columns):
-    tables = [catalogue.require(crowded, name, paper=columns == "onecolumn") for name in catalogue.TABLES]
-    tables += [summaries.ranking(crowded), summaries.measured_theory(crowded)]
+def test_18_models_on_8_pdes_fit_the_page(crowded, typeset, tmp_path, columns):
+    outline = outline_of(crowded, quoting=columns == "onecolumn")
+    tables = list(filter(None, map(outline.find, outline.tables)))
     assert typeset([formats.write(table, tmp_path / f"{table.stem}.tex") for table in tables], columns).exists()
 
 
 def test_a_block_taller_than_a_page_is_cut_and_keeps_every_row(typeset, tmp_path):
     results = construct(tmp_path, {f"m{number}": Behaviour() for number in range(150)}, [case("ks", 20)])
-    path = formats.write(catalogue.require(results, "1"), tmp_path / "t.tex")
-    assert re.findall(r"& M(\d+) &", path.read_text()) == [str(number) for number in range(150)]
-    assert path.read_text().count("continued") == 2 and typeset([path]).exists()
+    path = formats.write(table_of(results, "1"), tmp_path / "t.tex")
+    assert re.findall(r"\nM(\d+) &", path.read_text()) == 2 * [str(number) for number in range(150)]
+    assert typeset([path]).exists()
 
 
 @pytest.fixture
 def hostile(tmp_path):
-    return catalogue.require(construct(tmp_path, dict.fromkeys(HOSTILE, Behaviour()), HOSTILE[:2]), "1")
+    return table_of(construct(tmp_path, dict.fromkeys(HOSTILE, Behaviour()), HOSTILE[:2]), "1")
 
 
 def test_names_stay_text_in_latex(hostile, typeset, tmp_path):
@@ -223,22 +224,92 @@ def test_names_stay_text_in_a_spreadsheet(hostile):
     assert not any(field.startswith("=") for record in records for field in record.values())
 
 
-def test_a_model_that_predicts_nothing_does_not_win_where_all_are_lost(tmp_path):
-    table = summaries.ranking(construct(tmp_path, {"deeponet": Behaviour(1, 0), "fno": Behaviour(0.014)}))
-    assert [row.name.text for row in table.blocks[0].rows] == ["FNO", "DEEPONET"]
-    assert "step 21" in table.notes[0]
+@pytest.mark.parametrize("rivals", [{}, {"uno": Behaviour(1e-6)}, {"deeponet": Behaviour(1, 0)}])
+def test_the_problem_fixes_the_rankings_step_and_metric_whoever_enters(tmp_path, rivals):
+    cases = [case("ks"), case("ns").replace(rank_step=7, rank_metric="crps")]
+    results = construct(tmp_path, {"fno": Behaviour(0.014, curves={"crps": 0.5})} | rivals, cases)
+    found = frame(results, "ranking").query("model == 'fno'")
+    assert list(zip(found.metric, found.step, strict=True)) == [("rel_l2", 20), ("crps", 7)]
+    assert [entry.text for entry in rows(results, "ranking")["FNO"].entries[1:]] == ["2.80E-01", "5.00E-01"]
 
 
-def test_the_projects_own_model_is_ranked_but_does_not_set_the_step(tmp_path):
-    table = summaries.ranking(construct(tmp_path, {"fno": Behaviour(0.014), "afno-x": Behaviour(1e-6)}))
-    assert [row.name.text for row in table.blocks[0].rows] == ["AFNO-X", "FNO"]
-    assert "step 21" in table.notes[0] and "every model but AFNO-X" in table.notes[1]
+def test_the_weak_variants_do_not_count_in_a_ranking_unless_chosen(cli):
+    construct(RESULTS, TRIO, ["burgers", "burgers-weak"])
+    assert "burgers-weak" not in cli("table --table ranking").out
+    assert "burgers-weak" in cli("table --table ranking --pde burgers-weak").out
+
+
+def test_the_best_published_model_is_marked_apart_from_the_projects_own(tmp_path):
+    errors = {"afno-tuned": 1e-4, "fno": 1e-3, "uno": 1.02e-3, "wno": 1e-2, "afno-x": 1e-6}
+    results = construct(
+        tmp_path,
+        {name: Behaviour(error, noise=0.01 * (name != "fno")) for name, error in errors.items()}
+        | {"uno": Behaviour(1.2e-3, noise=0.3)},
+        seeds=3,
+    )
+    found = {name: row.entries[0] for name, row in rows(results).items()}
+    assert found["AFNO-TUNED"].mark == "best" and {found["FNO"].signs, found["UNO"].signs} == {"§", "°"}
+    assert (found["WNO"].signs, found["AFNO-X"].signs) == ("", "†")
+
+
+@pytest.mark.parametrize("name", ["1", "long-horizon", "summary", "ranking"])
+def test_filters_narrow_every_table_to_the_chosen_number(cli, name):
+    construct(RESULTS, TRIO | {"uno": Behaviour(curves={"mae": 0.125})}, ["burgers", "ks"])
+    chosen = f"table --table {name} --model UNO --pde ks --metric mae --step 7"
+    text = cli(chosen).out
+    assert re.search(r"1\.25[Ee]-0?1", text) and "FNO" not in text and "BURGERS" not in text
+    assert cli(chosen, "--out t.csv").code == 0
+    assert pd.read_csv("t.csv")[["pde", "model", "mae"]].values.tolist() == [["ks", "uno", 0.125]]
+
+
+def test_a_filter_that_the_results_lack_is_refused(cli):
+    construct(RESULTS, TRIO)
+    assert cli("table --model fnoo").refused("did you mean 'fno'")
+    assert cli("table --pde kdv").refused("burgers")
+    assert cli("table --metric crps").refused("metric")
+    assert cli("table --step 101").refused("100")
+    assert cli("table --metric frmse --step 3").refused("whole rollout")
+    assert cli("table --table ranking --metric correlation").refused("not an error")
+
+
+@pytest.mark.parametrize("options", ["--table summary", "--table summary --deviation", "--table 1"])
+def test_eight_models_on_six_problems_fit_five_and_a_half_inches_at_8_pt(cli, typeset, options):
+    names = ["afno", "fno", "uno", "deeponet", "afno-tuned", "fno-neuralop", "fno-residual", "persistence"]
+    models = {name: Behaviour(1e-3 * 1.1**place, noise=0.2) for place, name in enumerate(names)}
+    construct(RESULTS, models, PAPER.pdes, seeds=3, special={("ks", "uno"): Behaviour(diverges=5)})
+    assert cli("table --out t.tex", options).code == 0
+    text = Path("t.tex").read_text()
+    assert ("$\\pm$" in text) == ("deviation" in options) and not re.search(r"tiny|scriptsize", text)
+    assert "summary" not in options or text.count(r"\begin{tabular}") == 1
+    # Without its boxes that shrink, it would stick out if it were too wide.
+    Path("t.tex").write_text(r"\textwidth=5.5in\columnwidth=5.5in\hsize=5.5in\renewcommand\resizebox[3]{#3}" + text)
+    assert typeset([Path("t.tex").absolute()]).exists()
+
+
+def test_ensemble_scores_and_users_metrics_appear_where_there_are_any(cli):
+    def scored(value):
+        curves = {"crps": value, "spread_skill": value, "coverage": value, "peak": value, "skill": value}
+        return Behaviour(curves=curves, settings={"higher_is_better": ["skill"]})
+
+    results = construct(RESULTS, {"fno": scored(0.25), "uno": scored(0.5), "solver": Behaviour()})
+    header = table_of(results).header[2:]
+    marks = dict(zip(header, (entry.mark for entry in rows(results)["FNO"].entries), strict=True))
+    labels = ["CRPS", "Spread/skill", "Coverage", "peak", "skill"]
+    assert [marks[label] for label in labels] == ["best", "", "", "best", ""]
+    for name in ("1", "long-horizon"):
+        assert all(label in cli("table --table", name).out for label in labels)
+        assert frame(results, name).groupby("model").peak.first().fillna(0).to_dict() == {
+            "fno": 0.25,
+            "uno": 0.5,
+            "solver": 0,
+        }
+    assert "crps" not in frame(construct(Path("plain"), TRIO)).columns
 
 
 def test_a_table_compiles_with_booktabs_alone(tmp_path):
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not installed")
-    table = latex.render(catalogue.require(construct(tmp_path, TRIO), "1", paper=True))
+    table = latex.render(table_of(construct(tmp_path, TRIO), "1", paper=True))
     (tmp_path / "a.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{table}\end{{document}}"
     )

@@ -4,12 +4,14 @@ import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median_low
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from bench.core.trajectories import Array
 from bench.report.figures.style import Style, decades, drawable, line_style
 from bench.report.scope import Contest
 
@@ -51,7 +53,7 @@ def page(body: float, footer: str, legend: Legend, width: float = WIDTH) -> tupl
     columns = _legend_columns(labels, width)
     lines = textwrap.wrap(drawable(footer, 1000), int(_FOOTER_LETTERS * width / WIDTH))
     below = 0.08 + 0.12 * len(lines)
-    height = body + below + _LINE * math.ceil(len(labels) / columns) + 0.08 * bool(labels)
+    height = body + below + _LINE * math.ceil(len(labels) / columns) + (0.08 if labels else 0)
     figure = Figure(figsize=(width, height))
     figure.text(0.5, 0.05 / height, "\n".join(lines), ha="center", va="bottom", size=6.2, color="0.3")
     if labels:
@@ -63,11 +65,11 @@ def page(body: float, footer: str, legend: Legend, width: float = WIDTH) -> tupl
     return figure, height
 
 
-def panels(contests: Sequence[Contest], footer: str, legend: Legend) -> tuple[Figure, list[Axes]]:
+def panels(contests: Sequence[Contest], footer: str, legend: Legend, columns: int = 0) -> tuple[Figure, list[Axes]]:
     """A panel for each case, under its name."""
-    columns = 2 if len(contests) == 4 else min(3, len(contests))
+    columns = columns or (2 if len(contests) == 4 else min(3, len(contests)))
     width = WIDTH if columns > 1 else 5.0
-    across, down = width / columns, {1: 3.3, 2: 2.7}.get(columns, 2.15)
+    across, down = width / columns, {1: 3.3, 2: 2.7 if len(contests) <= 4 else 2.0}.get(columns, 2.15)
     figure, height = page(down * math.ceil(len(contests) / columns), footer, legend, width)
     axes = []
     for place, contest in enumerate(contests):
@@ -83,8 +85,17 @@ def panels(contests: Sequence[Contest], footer: str, legend: Legend) -> tuple[Fi
     return figure, axes
 
 
+def error_limits(curves: Sequence[Array], reach: float) -> tuple[float, float]:
+    """The range of a logarithmic axis, which a curve leaves once it is `reach` times higher than most ever get."""
+    usable = [kept for values in curves if (kept := values[np.isfinite(values) & (values > 0)]).size]
+    if not usable:
+        return 1e-3, 1
+    peaks = sorted(float(values.max()) for values in usable)
+    return min(float(values.min()) for values in usable) / 2, 2 * min(peaks[-1], reach * median_low(peaks))
+
+
 def logarithmic(ax: Axes, x: tuple[float, float], y: tuple[float, float], x_label: str, y_label: str) -> None:
-    ax.set(xscale="log", yscale="log", xlim=x, ylim=y, xlabel=x_label, ylabel=y_label)
+    ax.set(xscale="log", yscale="log", xlim=x, ylim=y, xlabel=drawable(x_label), ylabel=drawable(y_label))
     decades(ax.xaxis, *x)
     decades(ax.yaxis, *y)
 

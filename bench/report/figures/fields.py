@@ -1,9 +1,10 @@
-"""Predicted fields and their error maps (the paper's Figs. 4 to 6 and 13 to 18).
+"""Predicted fields and their error maps.
 
 All tiles are pasted into one image: an axes for each would take seconds.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from bench.report.figures.files import file_name
 from bench.report.figures.samples import Samples, upright
 from bench.report.figures.style import decades, drawable
 from bench.report.measures import diverged_share
-from bench.report.scope import Contest
+from bench.report.scope import Contest, View
 from bench.report.wording import percent
 
 _TITLE, _GAP, _SEAM, _SIDE = 32, 18, 3, 44  # in pixels
@@ -25,15 +26,20 @@ def _tiles(painted: Array, frames: list[int]) -> list[Array]:
     return [painted[frame] for frame in frames] if frames else [painted.swapaxes(0, 1)]
 
 
-def chart(contest: Contest, samples: Samples, scale: str) -> Chart:
+def charts(view: View) -> Iterator[Chart]:
+    """One for each problem."""
+    return (_chart(contest, samples, view.scale) for contest in view.scored if (samples := Samples.of(contest)))
+
+
+def _chart(contest: Contest, samples: Samples, scale: str) -> Chart:
     case, steps = contest.case, samples.steps
     nearest = int(np.abs(steps - case.window).argmin())
-    frames = sorted({nearest, len(steps) - 1}) if len(case.grid) == 2 else []
+    frames = sorted({nearest, len(steps) - 1}) if len(case.grid) > 1 else []
     entries = [("Truth", [samples.field()])]
     for name in samples.errors:
         cell = contest.cells[name]
         share = diverged_share(cell, int(steps[-1]))
-        label = cell.model.label + f" ({percent(share)} diverged)" * bool(share)
+        label = f"{cell.model.label} ({percent(share)} diverged)" if share else cell.model.label
         entries.append((label, [samples.field(name), samples.error(name)]))
 
     columns, pixels = min(4 if frames else 3, len(entries)), round(WIDTH * DPI)
@@ -45,7 +51,8 @@ def chart(contest: Contest, samples: Samples, scale: str) -> Chart:
     mosaic = np.full((math.ceil(len(entries) / columns) * down, pixels, 4), 255, np.uint8)
 
     caption = "First channel of one test trajectory: each prediction, and its absolute error on the right."
-    caption += " Space runs to the right and time upwards." * (not frames) + " Grey is not finite."
+    where = {1: " Space runs to the right and time upwards.", 3: " The plane through the middle of the third axis."}
+    caption += where.get(len(case.grid), "") + " Grey is masked or not finite."
     body = len(mosaic) / DPI
     figure, height = page(body + _BARS, f"{case.label}. {scale} {caption}", {})
     ax = figure.add_axes((0, 1 - body / height, 1, body / height))

@@ -1,42 +1,55 @@
-"""Every figure that the results allow, in the report's order."""
+"""The figures that any study has, by name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
-from bench.report.figures import animation, cost, curves, fields, latent, spectra
+from bench.core.errors import UsageError, choose
+from bench.report.figures import curves, fields, latent, spectra, sweep, training
 from bench.report.figures.canvas import Chart
-from bench.report.figures.samples import Samples
-from bench.report.measures import LABELS
-from bench.report.scope import MAIN, Contest, scored
-from bench.report.wording import scale_line
-from bench.store.results import Results
-
-_METRICS = ("rel_l2", "rel_h1", "mse")
+from bench.report.outline import SWEEP, Outline
+from bench.report.scope import View
 
 
-def _sampled(found: Sequence[Contest]) -> Iterator[tuple[Contest, Samples]]:
-    return ((contest, samples) for contest in found if (samples := Samples.of(contest)))
+@dataclass(frozen=True)
+class Drawing:
+    """How a figure is made, or one for each problem or model. Drawing and saving need `style.themed`."""
+
+    draw: Callable[[View], Iterable[Chart]]
+    studies: Sequence[str] = ()  # by default the outline's main ones
+    metric: str = ""  # the one that it is fixed to
+    on_page: bool = False  # whether the page holds it as a picture; the page draws most others itself
 
 
-def charts(results: Results) -> Iterator[tuple[str, Chart]]:
-    """Each with the heading that it goes under. They are made one at a time, and need `style.themed`."""
-    scale, main, reynolds = scale_line(results), scored(results, MAIN), scored(results, ["cross-re"])
-    for metric in _METRICS if main else ():
-        yield "Error against step", curves.against_step(main, metric, scale)
-    for metric in _METRICS if reynolds else ():
-        name, title = f"cross-re-{metric.replace('_', '-')}", f"{LABELS[metric]} at unseen Reynolds numbers"
-        yield "Unseen Reynolds numbers", curves.chart(name, title, reynolds, metric, scale)
-    if timed := scored(results, ["cost"]):
-        yield "Cost", cost.chart(timed, scale)
-    parts = (("", "", main), ("-cross-re", " at unseen Reynolds numbers", reynolds))
-    for suffix, where, found in parts:
-        if chart := spectra.chart(f"spectra{suffix}", f"Energy spectra{where}", found, scale):
-            yield "Spectra", chart
-    for suffix, where, found in parts:
-        yield from (("Latent paths", chart) for chart in latent.charts(f"latent{suffix}", where, found, scale))
-    for contest, samples in _sampled(main):
-        yield "Fields", fields.chart(contest, samples, scale)
+DRAWINGS = {
+    "error-against-step": Drawing(curves.against_step),
+    "error-against-step-rel-h1": Drawing(partial(curves.against_step, metric="rel_h1"), metric="rel_h1"),
+    "error-against-step-mse": Drawing(partial(curves.against_step, metric="mse"), metric="mse"),
+    "learning-curves": Drawing(training.learning_curves),
+    "error-against-training-flops": Drawing(partial(training.against_effort, effort="flops")),
+    "error-against-training-time": Drawing(partial(training.against_effort, effort="time")),
+    SWEEP: Drawing(sweep.charts, on_page=True),
+    "spectra": Drawing(spectra.charts, on_page=True),
+    "latent": Drawing(latent.charts, on_page=True),
+    "fields": Drawing(fields.charts),
+}
 
 
-def films(results: Results) -> list[animation.Film]:
-    planes = [contest for contest in scored(results, MAIN) if len(contest.case.grid) == 2]
-    return [animation.film(*pair) for pair in _sampled(planes)]
+def charts(outline: Outline, drawings: Mapping[str, Drawing] = DRAWINGS) -> Iterator[tuple[Drawing, Chart]]:
+    """Every figure that the results allow, made one at a time."""
+    for drawing in drawings.values():
+        if not (drawing.metric and outline.selection.metric):
+            yield from ((drawing, chart) for chart in drawing.draw(outline.view(drawing.studies)))
+
+
+def require(outline: Outline, asked: str, drawings: Mapping[str, Drawing] = DRAWINGS) -> Chart:
+    drawing = drawings[name := choose("figure", asked, drawings)]
+    if drawing.metric and outline.selection.metric not in ("", drawing.metric):
+        raise UsageError(f"the figure {name} shows {drawing.metric}, so it takes no other --metric")
+    found = list(islice(drawing.draw(outline.view(drawing.studies)), 2))
+    if not found:
+        raise UsageError(f"these results hold nothing that the figure {name} shows")
+    if len(found) > 1:
+        raise UsageError(f"there are several, such as {found[0].name} and {found[1].name}; choose by --pde or --model")
+    return found[0]

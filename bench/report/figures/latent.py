@@ -1,6 +1,6 @@
-"""A latent model's path beside the path of the encoded truth (the paper's Figs. 10 and 12)."""
+"""A latent model's path beside the path of the encoded truth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +10,7 @@ from bench.core.trajectories import Array
 from bench.report.figures.canvas import Chart, panels
 from bench.report.figures.files import file_name
 from bench.report.figures.style import Style, line_style
-from bench.report.scope import Contest
+from bench.report.scope import Contest, View
 from bench.store.records import ModelInfo
 
 _ENCODED: Style = {"color": "0.25", "linewidth": 1, "linestyle": "--", "marker": ".", "markersize": 2.5}
@@ -34,14 +34,13 @@ def _draw(ax: Axes, model: str, encoded: Array, predicted: Array) -> None:
         label.set(rotation=90, verticalalignment="center")
 
 
-def charts(prefix: str, where: str, contests: Sequence[Contest], scale: str) -> list[Chart]:
+def charts(view: View, prefix: str = "latent", where: str = "") -> Iterator[Chart]:
     """One for each model that has a latent space."""
     paths: dict[ModelInfo, list[tuple[Contest, dict[str, Array]]]] = {}
-    for contest in contests:
+    for contest in view.scored:
         for cell in contest.cells.values():
             if np.isfinite(cell.scalars("diagnostics", "latent_spread")).any() and (found := cell.arrays(*_NAMES)[0]):
                 paths.setdefault(cell.model, []).append((contest, found))
-    made = []
     for model, cases in paths.items():
         caption = "One test trajectory over the training window, in the principal plane of its encoded frames."
         legend = {
@@ -49,8 +48,7 @@ def charts(prefix: str, where: str, contests: Sequence[Contest], scale: str) -> 
             "predicted": (f"predicted by {model.label}", line_style(model.name)),
             "start": ("start", _START),
         }
-        figure, axes = panels([contest for contest, _ in cases], f"{scale} {caption}", legend)
+        figure, axes = panels([contest for contest, _ in cases], f"{view.scale} {caption}", legend)
         for ax, (_, found) in zip(axes, cases, strict=True):
             _draw(ax, model.name, *(found[name] for name in _NAMES))
-        made.append(Chart(file_name(prefix, model.name), f"Latent paths of {model.label}{where}", caption, figure))
-    return made
+        yield Chart(file_name(prefix, model.name), f"Latent paths of {model.label}{where}", caption, figure)

@@ -18,7 +18,7 @@ _DECADES = 4  # of the error's colour scale, which ends at the size of the field
 
 @dataclass(frozen=True)
 class Samples:
-    """The first channel of the first test trajectory, as (frame, *grid)."""
+    """The first channel of the first test trajectory, as (frame, x) or (frame, x, y); in 3D, a middle plane."""
 
     steps: Array
     truth: Array
@@ -27,19 +27,26 @@ class Samples:
     @classmethod
     def of(cls, contest: Contest) -> "Samples | None":
         # Only the first seed keeps a sample.
-        found = {name: arrays for name, cell in contest.cells.items() if (arrays := cell.arrays(*NAMES)[0])}
+        stored = {name: arrays for name, cell in contest.everyone.items() if (arrays := cell.arrays(*NAMES)[0])}
+        found = {name: stored[name] for name in contest.cells if name in stored}
         # In a packed folder only one has the truth, and films have fewer frames than in a run added since.
-        truth = next((arrays for arrays in found.values() if TRUTH in arrays), None)
-        if truth is None:
+        truth = next((arrays for arrays in stored.values() if TRUTH in arrays), None)
+        if truth is None or not found:
             return None
-        steps = reduce(np.intersect1d, (arrays[STEPS] for arrays in found.values()))
+        steps = reduce(np.intersect1d, (arrays[STEPS] for arrays in (truth, *found.values())))
         errors = {name: arrays[ERROR][np.isin(arrays[STEPS], steps)] for name, arrays in found.items()}
         return cls(steps, truth[TRUTH][np.isin(truth[STEPS], steps)], errors)
 
     @cached_property
+    def span(self) -> tuple[float, float]:
+        """The lowest and highest true value, outside any mask."""
+        known = self.truth[np.isfinite(self.truth)]
+        return (float(known.min()), float(known.max())) if known.size else (0, 0)
+
+    @cached_property
     def field_colours(self) -> ScalarMappable:
         """The truth alone sets the scale, so a model that blows up cannot wash out the others."""
-        low, high = float(self.truth.min()), float(self.truth.max())
+        low, high = self.span
         if low < 0 < high:
             low, high = -max(-low, high), max(-low, high)
         colours = sns.color_palette("vlag", as_cmap=True).with_extremes(bad=NOT_FINITE)
@@ -47,7 +54,7 @@ class Samples:
 
     @cached_property
     def error_colours(self) -> ScalarMappable:
-        size = float(np.ptp(self.truth)) or 1
+        size = self.span[1] - self.span[0] or 1
         colours = sns.color_palette("rocket_r", as_cmap=True).with_extremes(bad=NOT_FINITE)
         return ScalarMappable(LogNorm(size / 10**_DECADES, size), colours)
 

@@ -10,7 +10,7 @@ import seaborn as sns
 from matplotlib import font_manager, ticker
 from matplotlib.axis import Axis
 
-from bench.report.paper import PAPER, read_data
+from bench.report.authorship import MODELS
 from bench.report.wording import code_point, plain
 
 Style = dict[str, Any]  # keyword arguments of a matplotlib call
@@ -33,9 +33,9 @@ THEME: dict[Any, Any] = {
     "text.parse_math": False,  # a name with dollar signs stays text
     "text.usetex": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.hashsalt": "afno-bench",  # the same results give the same bytes
     "savefig.bbox": "standard",
 }
-_STYLES = read_data("styles.toml")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -46,19 +46,18 @@ def themed() -> Any:
 
 def line_style(model: str) -> Style:
     """It depends on the name alone, so a model looks the same in every figure and every report."""
-    others, number = _STYLES["others"], zlib.crc32(model.encode())
+    others, number = MODELS["others"], zlib.crc32(model.encode())
     colours, markers = others["colours"], others["markers"]
     own = colours[number % len(colours)], markers[number % len(markers)], (0, tuple(others["line"]))
-    colour, marker, line = _STYLES["models"].get(model, own)
-    subject = model == PAPER.subject
+    colour, marker, line = MODELS["styles"].get(model, own)
     return {
         "color": colour,
         "marker": marker,
         "linestyle": line,
-        "linewidth": 1.8 if subject else 0.9,
+        "linewidth": 1.0,
         "markersize": 4.5 if marker in ("*", "+") else 3.2,
         "markeredgewidth": 0.8 if marker == "+" else 0,
-        "zorder": 4 if subject else 3,
+        "zorder": 3,
     }
 
 

@@ -1,12 +1,13 @@
-"""Tables as booktabs floats.
+"""Tables as booktabs floats, in 8 pt type.
 
-A long table becomes several floats under one number, because longtable cannot be set in a two-column document.
-Each is shrunk, never stretched, to the page.
+A table that is too wide for a 5.5-inch column is cut into parts that each repeat the models' names. One that is too
+long becomes several floats under one number, because longtable cannot be set in a two-column document. On a narrower
+page each part is shrunk, and it is never stretched.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import pairwise
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from bench.report.tables.latex_text import escape
 from bench.report.tables.layout import Block, Entry, Row, Table
@@ -16,91 +17,146 @@ PACKAGES = r"\usepackage{booktabs,graphicx,xcolor,colortbl}"
 # With booktabs alone the table still compiles, without shrinking or colour.
 _STAND_INS = r"\providecommand\resizebox[3]{#3}\providecommand\cellcolor[1]{}\providecommand\textcolor[2]{#2}"
 _MATHS = {"Rel.L2": "Rel.$L_2$", "Rel.H1": "Rel.$H_1$", "Cz": "$C_z$", "k": "$k$"}
-_LINES = 62  # of a float
-_WIDE = 12  # columns, from which they are set closer
-_QUEUED_FLOATS = 16  # LaTeX stops with an error when too many wait for a page
+_LINES = 44  # of a float
+_QUEUED_FLOATS = 8  # LaTeX stops with an error when too many wait for a page
+# In points: the column, a letter, a sign, the space on each side of an entry, and the most that names are allowed for.
+_WIDTH, _LETTER, _SIGN, _PADDING, _NAMES = 5.5 * 72.27, 4.4, 4, 2, 130
 
 
-def _entry(entry: Entry) -> str:
+@dataclass(frozen=True)
+class _Part:
+    """One tabular: some columns of entries, for some blocks."""
+
+    columns: range
+    blocks: list[Block]
+
+    @property
+    def lines(self) -> float:
+        return 2 + sum(map(_block_lines, self.blocks))
+
+
+def _row_lines(row: Row) -> int:
+    return 2 if any(entry.detail for entry in (row.name, *row.entries)) else 1
+
+
+def _block_lines(block: Block) -> float:
+    return sum(map(_row_lines, block.rows)) + (2 if block.label else 1)
+
+
+def _rows(table: Table) -> list[Row]:
+    return [row for block in table.blocks for row in block.rows]
+
+
+def _room_for_signs(table: Table, column: int) -> float:
+    return _SIGN * max((len(row.entries[column].signs) for row in _rows(table) if row.entries), default=0)
+
+
+def _width(label: str, entries: Sequence[Entry]) -> float:
+    texts = [label, *(text for entry in entries for text in (entry.text, entry.detail))]
+    return _LETTER * max(map(len, texts)) + 2 * _PADDING
+
+
+def _column_groups(table: Table) -> list[range]:
+    """As few as fit the width, filled from the left."""
+    rows = _rows(table)
+    room = _WIDTH - min(_NAMES, _width(table.header[1], [row.name for row in rows]) - _LETTER)
+    starts, used = [0], 0.0
+    for column, label in enumerate(table.header[2:]):
+        width = _width(label, [row.entries[column] for row in rows if row.entries]) + _room_for_signs(table, column)
+        if used and used + width > room:
+            starts, used = [*starts, column], 0
+        used += width
+    return [range(start, end) for start, end in zip(starts, [*starts[1:], len(table.header) - 2], strict=True)]
+
+
+def _short_blocks(table: Table) -> Iterator[Block]:
+    """Whole blocks where they fit; a block taller than a page is cut."""
+    for block in table.blocks:
+        size = math.ceil(len(block.rows) / math.ceil(_block_lines(block) / (_LINES - 4))) or 1
+        yield from (replace(block, rows=block.rows[at : at + size]) for at in range(0, len(block.rows), size))
+
+
+def _floats(table: Table) -> list[list[_Part]]:
+    floats: list[list[_Part]] = [[]]
+    for columns in _column_groups(table):
+        for block in _short_blocks(table):
+            parts = floats[-1]
+            if parts and sum(part.lines for part in parts) + _block_lines(block) > _LINES:
+                floats.append([_Part(columns, [block])])
+            elif parts and parts[-1].columns == columns:
+                parts[-1].blocks.append(block)
+            else:
+                parts.append(_Part(columns, [block]))
+    return floats
+
+
+def _text(entry: Entry, row: Row) -> str:
     if entry.mark == "best":
         return rf"\cellcolor{{yellow!30}}\textbf{{{escape(entry.text)}}}"
-    # The sign hangs in the gap between columns, so that the digits stay aligned.
-    return escape(entry.text) + rf"\rlap{{{escape(entry.sign)}}}" * bool(entry.sign)
+    return rf"\textcolor{{black!60}}{{\textit{{{escape(entry.text)}}}}}" if row.quoted else escape(entry.text)
 
 
-def _height(row: Row) -> float:
-    return 1 + 0.7 * any(entry.detail for entry in (row.name, *row.entries))
+def _with_signs(text: str, signs: str, room: float) -> str:
+    """Every entry of a column leaves the same room for signs, so that the digits stay aligned."""
+    return rf"{text}\makebox[{room:g}pt][l]{{{escape(signs)}}}" if room else text
 
 
-def _row(table: Table, label: str, row: Row) -> Iterator[str]:
-    lead = [escape(label)] * bool(table.header[0])
-    texts = [_entry(entry) for entry in (row.name, *row.entries)]
-    if row.quoted:
-        texts = [rf"\textcolor{{black!60}}{{\textit{{{text}}}}}" for text in texts]
+def _row(row: Row, rooms: dict[int, float]) -> Iterator[str]:
+    """`rooms` has the columns to show, each with its room for signs."""
+    texts = [_text(row.name, row) + escape(row.name.signs)]
     if row.remark:
-        texts.append(rf"\multicolumn{{{len(table.header) - 2}}}{{l}}{{\textit{{{escape(row.remark)}}}}}")
-    yield " & ".join(lead + texts) + r" \\"
-    if _height(row) > 1:
-        details = [
-            rf"\raisebox{{3pt}}[0pt]{{\tiny {escape(e.detail)}}}" * bool(e.detail) for e in (row.name, *row.entries)
-        ]
-        yield " & ".join([""] * len(lead) + details) + r" \\[-2.5pt]"
+        yield rf"{texts[0]} & \multicolumn{{{len(rooms)}}}{{l}}{{\textit{{{escape(row.remark)}}}}} \\"
+        return
+    entries = [(row.entries[column], room) for column, room in rooms.items()]
+    yield " & ".join(texts + [_with_signs(_text(entry, row), entry.signs, room) for entry, room in entries]) + r" \\"
+    details = [(entry.detail, room) for entry, room in [(row.name, 0), *entries]]
+    if any(detail for detail, _ in details):
+        grey = [_with_signs(rf"\textcolor{{black!60}}{{{escape(d)}}}", "", room) if d else "" for d, room in details]
+        yield " & ".join(grey) + r" \\"
 
 
-def _pages(table: Table) -> list[list[Block]]:
-    """Whole blocks where they fit; a block taller than a page is cut."""
-    pages: list[list[Block]] = [[]]
-    used = 0.0
-    for block in table.blocks:
-        size = max(1, int((_LINES - 2) / max(map(_height, block.rows), default=1)))
-        whole = sum(map(_height, block.rows)) + 2 <= _LINES
-        for rows in [block.rows] if whole else [block.rows[at : at + size] for at in range(0, len(block.rows), size)]:
-            height = sum(map(_height, rows)) + 2
-            if pages[-1] and used + height > _LINES:
-                pages, used = [*pages, []], 0
-            pages[-1].append(replace(block, rows=rows))
-            used += height
-    return pages
-
-
-def _tabular(table: Table, blocks: list[Block]) -> Iterator[str]:
-    header = table.header if table.header[0] else table.header[1:]
-    left = 1 + bool(table.header[0]) + table.text_columns
-    yield rf"\begin{{tabular}}[b]{{{'l' * left}{'r' * (len(header) - left)}}}"
+def _tabular(table: Table, part: _Part) -> Iterator[str]:
+    rooms = {column: _room_for_signs(table, column) for column in part.columns}
+    labels = [_MATHS.get(label) or escape(label) for label in table.header]
+    aligns = "".join("l" if column < table.text_columns else "r" for column in part.columns)
+    yield rf"\begin{{tabular}}[b]{{@{{}}l{aligns}}}"
     yield r"\toprule"
-    yield " & ".join(_MATHS.get(label) or escape(label) for label in header) + r" \\"
-    for before, block in pairwise([Block("", []), *blocks]):
+    yield " & ".join([labels[1], *(_with_signs(labels[2 + at], "", room) for at, room in rooms.items())]) + r" \\"
+    for block in part.blocks:
         yield r"\midrule"
-        if block.group and block.group != before.group:
-            yield rf"\multicolumn{{{len(header)}}}{{c}}{{\textit{{{escape(block.group)}}}}} \\ \midrule"
+        if block.label:
+            title = escape(", ".join(filter(None, [block.label, block.group])))
+            yield rf"\multicolumn{{{1 + len(rooms)}}}{{c}}{{\textit{{{title}}}}} \\"
         for place, row in enumerate(block.rows):
             if place and row.control and not block.rows[place - 1].control:
-                yield rf"\cmidrule{{{1 + bool(table.header[0])}-{len(header)}}}"
-            yield from _row(table, block.label * (place == 0), row)
+                yield rf"\cmidrule{{1-{1 + len(rooms)}}}"
+            yield from _row(row, rooms)
     yield r"\bottomrule"
     yield r"\end{tabular}"
 
 
-def _float(table: Table, blocks: list[Block], first: bool) -> Iterator[str]:
+def _float(table: Table, parts: list[_Part], first: bool) -> Iterator[str]:
     yield r"\begin{table*}[tp]"
     yield _STAND_INS
     if first:
         yield rf"\caption{{{escape(table.title)}. {escape(table.scale)}}}\label{{tab:bench-{table.name}}}"
     else:
         yield rf"\addtocounter{{table}}{{-1}}\caption[]{{{escape(table.title)}, continued. {escape(table.scale)}}}"
-    yield rf"\smallskip\centering\footnotesize\setlength{{\tabcolsep}}{{{2.5 if len(table.header) >= _WIDE else 5}pt}}"
-    yield r"\resizebox{!}{\ifdim\height>0.76\textheight 0.76\textheight\else\height\fi}{%"
-    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    yield "\n".join(_tabular(table, blocks)) + "}}"
-    if notes := " ".join([*table.notes, *["These results are partial."] * bool(table.commands)]):
-        yield rf"\par\smallskip{{\scriptsize\raggedright {escape(notes)}\par}}"
+    yield rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{_PADDING}pt}}"
+    for part in parts:
+        yield r"\par\smallskip\resizebox{!}{\ifdim\height>0.76\textheight 0.76\textheight\else\height\fi}{%"
+        yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+        yield "\n".join(_tabular(table, part)) + "}}"
+    if notes := " ".join([*table.notes, "These results are partial."] if table.commands else table.notes):
+        yield rf"\par\smallskip{{\raggedright {escape(notes)}\par}}"
     yield r"\end{table*}"
 
 
 def render(table: Table) -> str:
     lines = [f"% Made by afno-bench. Needs in the preamble: {PACKAGES}"]
     lines += [f"% To fill the rest: {plain(command)}" for command in table.commands]
-    for place, blocks in enumerate(_pages(table)):
-        lines += [r"\clearpage"] * (place > 0 and place % _QUEUED_FLOATS == 0)
-        lines += _float(table, blocks, first=place == 0)
+    for number, parts in enumerate(_floats(table), 1):
+        lines += _float(table, parts, first=number == 1)
+        if number % _QUEUED_FLOATS == 0:
+            lines.append(r"\clearpage")
     return "\n".join(lines) + "\n"

@@ -1,13 +1,12 @@
 """A table as plain text and marks, before any format escapes it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-Mark = Literal["", "best", "tied", "beats", "diverged"]
+Mark = Literal["", "best", "diverged"]
 Record = dict[str, str | float | None]
 
-SIGNS = {"tied": "*", "beats": "†"}
 NOTHING = "–"
 
 
@@ -16,10 +15,7 @@ class Entry:
     text: str
     detail: str = ""  # in small print: an interval, a share or a count of seeds
     mark: Mark = ""
-
-    @property
-    def sign(self) -> str:
-        return SIGNS.get(self.mark, "")
+    signs: str = ""  # each letter refers to a note under the table
 
 
 @dataclass(frozen=True)
@@ -27,8 +23,9 @@ class Row:
     name: Entry
     entries: list[Entry]
     control: bool = False
-    quoted: bool = False  # the paper's figures, not ours
+    quoted: bool = False  # figures printed elsewhere, not ours
     remark: str = ""  # why there are no entries
+    cell: tuple[str, str, str] | None = None  # the study, case and model that all its entries come from
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,7 @@ class Table:
     records: Callable[[], Iterable[Record]]  # the rows of the CSV file, which only that format needs
     commands: list[str] = field(default_factory=list)  # those that fill the gaps
     text_columns: int = 0  # leading entries that are words, not numbers
+    number: str = ""  # what a publication calls it
 
     @property
     def stem(self) -> str:
@@ -56,5 +54,14 @@ class Table:
 
     @property
     def heading(self) -> str:
-        numerals = {"1": "I", "2": "II", "3": "III", "4": "IV", "5": "V", "6": "VI", "7": "VII"}
-        return f"Table {numerals[self.name]}. {self.title}" if self.name in numerals else self.title
+        return f"{self.number}. {self.title}" if self.number else self.title
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """Figures printed elsewhere, to go under ours."""
+
+    source: str  # in a word
+    note: str
+    keys: Sequence[str]  # of the measures that it has
+    figures: Callable[[str, str], Mapping[str, float]]  # of a case and a model, by key

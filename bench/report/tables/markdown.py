@@ -11,7 +11,10 @@ def escape(text: str) -> str:
 
 
 def _entry(entry: Entry) -> str:
-    text = f"**{escape(entry.text)}**" if entry.mark == "best" else escape(entry.text + entry.sign)
+    text = f"**{escape(entry.text)}**" if entry.mark == "best" else escape(entry.text)
+    text += escape(entry.signs)
+    if entry.detail.startswith("±"):
+        return f"{text} ± {entry.detail[1:]}"
     return f"{text} ({escape(entry.detail)})" if entry.detail else text
 
 
@@ -23,13 +26,13 @@ def _lines(table: Table) -> list[list[str]]:
             name = f"*{_entry(row.name)}*" if row.control else _entry(row.name)
             # A cause would stretch its column; the other formats have room for it.
             entries = [_entry(entry) for entry in row.entries] or [row.remark.partition(":")[0]]
-            line = [label * (place == 0), name, *entries]
+            line = ["" if place else label, name, *entries]
             lines.append(line + [""] * (len(table.header) - len(line)))
     return lines if table.header[0] else [line[1:] for line in lines]
 
 
 def render(table: Table) -> str:
-    lines, left = _lines(table), 1 + bool(table.header[0]) + table.text_columns
+    lines, left = _lines(table), (2 if table.header[0] else 1) + table.text_columns
     widths = [max(3, *map(len, texts)) for texts in zip(*lines, strict=True)]
     lines.insert(1, [":" + "-" * (w - 1) if at < left else "-" * (w - 1) + ":" for at, w in enumerate(widths)])
     grid = [

@@ -5,16 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from bench.core.trajectories import Array
-from bench.evaluation.names import METRICS, PER_ROLLOUT
-from bench.report.measures import COSTS, LIMITS, Measure
-from bench.report.paper import PAPER
+from bench.report import commands, learning
+from bench.report.intervals import interval
+from bench.report.measures import COSTS, LIMITS, STANDARD, Measure
 from bench.report.scope import Contest
-from bench.report.statistics import interval
-from bench.report.tables.layout import Record
+from bench.report.tables.layout import Quoted, Record
 from bench.store.overrides import assignments, shared
 from bench.store.records import ModelInfo
-
-FRAME_KEYS = [key for key in METRICS if key not in PER_ROLLOUT]
 
 
 def _columns(values: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, Array]]:
@@ -39,35 +36,40 @@ def _context(contest: Contest, model: ModelInfo, diverged: bool = False) -> Reco
         "seeds": len(cell.results) if cell else 0,
         "status": status,
         "note": note,
+        "training": learning.cell_flag(cell) if cell else "",
         "role": model.role,
         "case": ", ".join(filter(None, [contest.case.label, contest.case.group])),
     }
 
 
-def by_model(contests: Sequence[Contest], measures: Sequence[Measure], quoted: str = "") -> Iterator[Record]:
+def by_model(
+    contests: Sequence[Contest], measures: Sequence[Measure], quoted: Quoted | None = None
+) -> Iterator[Record]:
     for contest in contests:
         for model in contest.models:
             cell = contest.cells.get(model.name)
             means, ends = _columns({m.key: m.read(cell) if cell else np.array([np.nan]) for m in measures})
             record: Record = {"pde": contest.case.name, "model": model.name}
             record |= {key: float(value) for key, value in (means | ends).items()}
-            if quoted in PAPER.printed:
-                figures = PAPER.figures(quoted, contest.case.name, model.name)
-                record |= {f"paper_{key}": figures.get(key) for key in PAPER.printed[quoted].columns}
-            yield record | _context(contest, model, bool(cell and any(m.diverged(cell) for m in measures)))
+            if quoted:
+                figures = quoted.figures(contest.case.name, model.name)
+                record |= {f"{quoted.source}_{key}": figures.get(key) for key in quoted.keys}
+            record |= _context(contest, model, bool(cell and any(m.diverged(cell) for m in measures)))
+            yield record | {"command": commands.recompute(cell) if cell else ""}
 
 
-def by_step(contests: Sequence[Contest]) -> Iterator[Record]:
-    """A row for every step. A model without a result has one row, without a step."""
+def by_step(contests: Sequence[Contest], keys: Sequence[str] = STANDARD, only: int = 0) -> Iterator[Record]:
+    """A row for every step, or `only` for one. A model without a result has one row, without a step."""
     for contest in contests:
         for model in contest.models:
             cell, absent = contest.cells.get(model.name), np.full((1, 1), np.nan)
-            curves = {key: cell.curve(key) if cell else absent for key in FRAME_KEYS}
-            means, ends = _columns(curves)
+            means, ends = _columns({key: cell.curve(key) if cell else absent for key in (*keys, "diverged")})
             steps = len(means["diverged"])
             costs = {m.key: np.full(steps, m.read(cell).mean() if cell else np.nan) for m in COSTS}
             columns = means | costs | ends
             contexts = [_context(contest, model, diverged) for diverged in (False, True)]
-            for step, values in enumerate(np.stack(list(columns.values()), 1).tolist()):
-                record: Record = {"pde": contest.case.name, "model": model.name, "step": step + 1 if cell else None}
-                yield record | dict(zip(columns, values, strict=True)) | contexts[int(means["diverged"][step] > 0)]
+            for step, values in enumerate(np.stack(list(columns.values()), 1).tolist(), 1):
+                if not cell or only in (0, step):
+                    record: Record = {"pde": contest.case.name, "model": model.name, "step": step if cell else None}
+                    context = contexts[int(means["diverged"][step - 1] > 0)]
+                    yield record | dict(zip(columns, values, strict=True)) | context

@@ -1,27 +1,28 @@
 """What one table is made from, and the shape that most tables share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bench.report import measures, wording
-from bench.report.measures import COSTS, Measure, at_step
-from bench.report.paper import PAPER
-from bench.report.scope import Contest, to_complete
-from bench.report.tables import comparison, records
-from bench.report.tables.layout import Table
-from bench.store.results import Results
+from bench.core.errors import UsageError
+from bench.report import measures
+from bench.report.measures import COSTS, STANDARD, TRAINING_WORK, Measure, Step, at_step
+from bench.report.scope import View, steps_in_words
+from bench.report.tables import marks, records
+from bench.report.tables.layout import Quoted, Table
 
-ERRORS = ("mse", "rel_l2", "rel_h1")
 COST_NOTE = "FLOPs are for one step of a rollout."
+
+
+class Unfit(UsageError):
+    """A table cannot show the metric or the step that the reader chose."""
 
 
 @dataclass(frozen=True)
 class Sheet:
     name: str
-    results: Results
-    studies: Sequence[str]
-    contests: list[Contest]
-    paper: bool = False
+    view: View
+    quoted: Quoted | None = None
+    deviation: bool = False  # ± the standard deviation, in place of the interval
 
     def table(
         self,
@@ -31,30 +32,40 @@ class Sheet:
         further: Sequence[Measure] = (),
         costs: Sequence[Measure] = COSTS,
     ) -> Table:
-        """`further` measures go into the CSV file alone."""
-        quoted = self.name * self.paper
-        blocks = [comparison.block(contest, [*shown, *costs], quoted) for contest in self.contests]
-        unquoted = ["The paper prints no figures for this table."] * (self.paper and self.name not in PAPER.printed)
+        """A block for each problem, with a row for each model. `further` measures go into the CSV file alone."""
+        contests, quoted = self.view.contests, self.quoted
+        blocks = [marks.block(contest, [*shown, *costs], quoted, self.deviation) for contest in contests]
+        legend = marks.legend(blocks, max(contest.seeds for contest in contests))
         return Table(
             self.name,
             title,
-            wording.scale_line(self.results),
+            self.view.scale,
             ["Equation", "Model", *(measure.label for measure in (*shown, *costs))],
             blocks,
-            [*notes, *comparison.legend(blocks, max(contest.seeds for contest in self.contests)), *unquoted],
-            lambda: records.by_model(self.contests, [*shown, *further, *costs], quoted),
-            to_complete(self.results, self.studies),
+            [*notes, *legend, quoted.note] if quoted else [*notes, *legend],
+            lambda: records.by_model(contests, [*shown, *further, *costs, *TRAINING_WORK], quoted),
+            self.view.to_complete,
         )
 
-    def steps(self, step: measures.Step = measures.last_step) -> str:
-        """Such as "step 80 on 1D-Burgers; step 20 on 2D-NS"."""
-        labels: dict[int, list[str]] = {}
-        for contest in self.contests:
-            labels.setdefault(step(contest.case), []).append(contest.case.label)
-        named = len(labels) > 1
-        return "; ".join(f"step {at}" + f" on {', '.join(names)}" * named for at, names in labels.items())
+    def steps(self, step: Step) -> str:
+        return steps_in_words(self.view.contests, step)
 
-    def at_the_end(self, title: str, options: Sequence[Measure] = (), note: str = "") -> Table:
-        further = [at_step(key) for key in records.FRAME_KEYS if key not in ERRORS]
-        notes = [f"Errors at {self.steps()}.", *[note] * bool(note), COST_NOTE]
-        return self.table(title, [*options, *map(at_step, ERRORS)], notes, further)
+    def keys(self, usual: Sequence[str]) -> list[str]:
+        """The metric that the reader chose; or else these, and those that only some results have."""
+        chosen = self.view.selection.metric
+        return [chosen] if chosen else [*usual, *measures.further_metrics(self.view.cells)]
+
+    def along_the_rollout(
+        self, title: str, usual: Sequence[str], options: Sequence[Measure] = (), notes: Sequence[str] = ()
+    ) -> Table:
+        """Errors at the last step, or at the reader's, after the columns `options`."""
+        keys, step = self.keys(usual), self.view.selection.step_or(measures.last_step)
+        further = [at_step(key, step) for key in STANDARD if key not in keys]
+        # Figures printed elsewhere are of their own step.
+        sheet = replace(self, quoted=None) if self.view.selection.step else self
+        shown = [*options, *(at_step(key, step) for key in keys)]
+        return sheet.table(title, shown, [f"Errors at {self.steps(step)}.", *notes, COST_NOTE], further)
+
+    def refuse_metric_and_step(self) -> None:
+        if self.view.selection.metric or self.view.selection.step:
+            raise Unfit(f"table {self.name} has fixed columns, so it takes no --metric or --step")

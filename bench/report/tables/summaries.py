@@ -1,113 +1,124 @@
-"""The report's own tables, which the paper does not have: the ranking, and the theory measured."""
+"""Tables with a column for each problem: the summary and the ranking."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from bench.report import theory, wording
-from bench.report.measures import COSTS, HORIZON, Measure, at_step, horizon, stored
-from bench.report.paper import PAPER
-from bench.report.scope import MAIN, Contest, contests, to_complete
-from bench.report.statistics import seed_mean
-from bench.report.tables import comparison, records
+import numpy as np
+
+from bench.report import learning, wording
+from bench.report.measures import COSTS, TRAINING_WORK, at_step, rank_step
+from bench.report.scope import Contest, Selection, View, error_in_words
+from bench.report.tables import marks, records
 from bench.report.tables.layout import NOTHING, Block, Entry, Record, Row, Table
-from bench.report.tables.sheet import Sheet
-from bench.store.results import Results
+from bench.report.tables.sheet import Sheet, Unfit
 
-SKILFUL = 0.3  # a Rel.L2 that still shows knowledge of the trajectory
-
-
-def ranking_step(contest: Contest) -> int:
-    """The usual horizon or, if every model is lost by then, the last step at which one is not.
-
-    Among lost models the one that predicts nothing has the lowest error, and that is no ranking. The project's own
-    model does not set the step, at which it would leave all the others lost.
-    """
-    last = horizon(contest.case)
-    cells = [cell for name, cell in contest.cells.items() if cell.model.role != "control" and name != PAPER.own]
-    curves = [cell.curve("rel_l2")[:, :last].mean(0) for cell in cells]
-    return max((int(step) + 1 for curve in curves for step in (curve < SKILFUL).nonzero()[0]), default=last)
+Scores = Mapping[str, tuple[float, Entry]]  # by model: what orders the rows, and how it is shown
 
 
-def _error(contest: Contest) -> Measure:
-    step = ranking_step(contest)
-    return at_step("rel_l2", lambda _: step)
+def errors(contest: Contest, selection: Selection) -> dict[str, float]:
+    """By model, infinite where it diverged."""
+    means = {name: selection.error(contest).mean(cell) for name, cell in contest.cells.items()}
+    return {name: mean for name, mean in means.items() if not math.isnan(mean)}
 
 
-def ranks(contest: Contest) -> dict[str, float]:
+def ranks(contest: Contest, selection: Selection) -> dict[str, float]:
     """1 is the best. Equals, such as all that diverged, share the mean of their places."""
-    measure = _error(contest)
-    ranked = {name: measure.by_seed(cell) for name, cell in contest.cells.items() if cell.model.role != "control"}
-    errors = {name: seed_mean(values) for name, values in ranked.items() if values}
+    if not selection.error(contest).ranked:
+        return {}
+    found = {name: error for name, error in errors(contest, selection).items() if marks.is_ranked(contest.cells[name])}
     return {
-        name: 0.5 + sum((other < error) + 0.5 * (other == error) for other in errors.values())
-        for name, error in errors.items()
+        name: 0.5 + sum((other < error) + 0.5 * (other == error) for other in found.values())
+        for name, error in found.items()
     }
 
 
-def _ranked_rows(found: Sequence[Contest]) -> list[Row]:
-    columns, places = [comparison.column(_error(contest), contest.cells) for contest in found], list(map(ranks, found))
-    rows = []
-    for model in {model.name: model for contest in found for model in contest.models}.values():
-        own = [place[model.name] for place in places if model.name in place]
-        mean, control = sum(own) / len(own) if own else math.inf, model.role == "control"
-        rank = Entry(f"{mean:.1f}", f"on {len(own)} of {len(found)}" * (len(own) < len(found)))
+def mean_ranks(view: View) -> Scores:
+    places = list(filter(None, (ranks(contest, view.selection) for contest in view.contests)))
+    scores = {}
+    for name in {name for place in places for name in place}:
+        own = [place[name] for place in places if name in place]
+        mean = sum(own) / len(own)
+        scores[name] = mean, Entry(f"{mean:.1f}", f"on {len(own)} of {len(places)}" if len(own) < len(places) else "")
+    return scores
+
+
+def _geometric_means(view: View) -> Scores:
+    """Only of models with a finite error on every problem: a mean over fewer could not be compared."""
+    ranked = [contest for contest in view.contests if view.selection.error(contest).ranked]
+    found = list(filter(None, (errors(contest, view.selection) for contest in ranked)))
+    scores = {}
+    for name in found[0] if found else ():
+        own = np.array([problem.get(name, math.inf) for problem in found])
+        if np.isfinite(own).all() and (own >= 0).all():
+            mean = float(np.prod(own ** (1 / len(own))))
+            scores[name] = mean, Entry(wording.compact(mean))
+    return scores
+
+
+def _records(view: View, deviation: bool) -> Iterator[Record]:
+    selection = view.selection
+    step = selection.step_or(rank_step)
+    keys = dict.fromkeys(selection.error(contest).key for contest in view.contests)
+    for contest in view.contests:
+        places, error = ranks(contest, selection), selection.error(contest)
+        for record in records.by_model([contest], [*(at_step(key, step) for key in keys), *COSTS, *TRAINING_WORK]):
+            name = str(record["model"])
+            record |= {"metric": error.key, "step": step(contest.case), "rank": places.get(name)}
+            if deviation:
+                seeds = error.read(contest.cells[name]) if name in contest.cells else np.empty(0)
+                record["deviation"] = float(seeds.std(ddof=1)) if np.isfinite(seeds).all() and len(seeds) > 1 else None
+            yield record
+
+
+def _column(contest: Contest, sheet: Sheet, narrow: bool) -> dict[str, Entry]:
+    measure = sheet.view.selection.error(contest)
+    entries = marks.column(measure, contest, sheet.deviation)
+    for name, entry in entries.items():
+        cell = contest.cells[name]
+        entry = replace(entry, signs=entry.signs + learning.sign(cell))
+        if narrow and measure.ranked and entry.mark != "diverged" and entry.text != NOTHING:
+            entry = replace(
+                entry, text=wording.compact(measure.mean(cell)), detail=entry.detail if sheet.deviation else ""
+            )
+        entries[name] = entry
+    return entries
+
+
+def _table(sheet: Sheet, title: str, score: str, scores: Scores, narrow: bool) -> Table:
+    view, rows = sheet.view, []
+    columns = [_column(contest, sheet, narrow) for contest in view.contests]
+    for model in {model.name: model for contest in view.contests for model in contest.models}.values():
+        order, overall = scores.get(model.name, (math.inf, Entry(NOTHING)))
         entries = [
             column.get(model.name) or Entry(contest.absence(model.name)[0])
-            for contest, column in zip(found, columns, strict=True)
+            for contest, column in zip(view.contests, columns, strict=True)
         ]
-        short = any(contest.shortfall(contest.cells[model.name]) for contest in found if model.name in contest.cells)
-        name = Entry(model.label, "lacks seeds" * short)
-        rows.append(((control, mean), Row(name, [rank if own else Entry(NOTHING), *entries], control)))
-    return [row for _, row in sorted(rows, key=lambda pair: pair[0])]
-
-
-def ranking(results: Results) -> Table | None:
-    studies = [name for name in MAIN if results.study(name)][:1]
-    if not (found := contests(results, studies)):
-        return None
-
-    def with_ranks() -> Iterator[Record]:
-        for contest in found:
-            places, step = ranks(contest), ranking_step(contest)
-            for record in records.by_model([contest], [_error(contest), *COSTS]):
-                yield record | {"step": step, "rank": places.get(str(record["model"]))}
-
-    chosen = {contest.case: ranking_step(contest) for contest in found}
-    blocks, steps = [Block("", _ranked_rows(found))], Sheet("", results, studies, found).steps(chosen.__getitem__)
-    early = any(step < horizon(case) for case, step in chosen.items())
-    own = next((f" but {c.cells[PAPER.own].model.label}" for c in found if PAPER.own in c.cells), "")
-    why = [f"Where every model{own} passes {SKILFUL} before step {HORIZON}, it is the last at which one is under that."]
+        short = any(c.shortfall(c.cells[model.name]) for c in view.contests if model.name in c.cells)
+        name, control = Entry(model.label, "lacks seeds" if short else ""), model.role == "control"
+        rows.append(((control, order), Row(name, [overall, *entries] if score else entries, control)))
+    blocks = [Block("", [row for _, row in sorted(rows, key=lambda pair: pair[0])])]
     return Table(
-        "ranking",
-        "Ranking by the error of a long rollout",
-        wording.scale_line(results),
-        ["", "Model", "Mean rank", *(contest.case.label for contest in found)],
+        sheet.name,
+        title,
+        view.scale,
+        ["", "Model", *filter(None, [score]), *(contest.case.label for contest in view.contests)],
         blocks,
-        [f"Rel.L2 at {steps}.", *why * early, *comparison.legend(blocks, found[0].seeds)],
-        with_ranks,
-        to_complete(results, studies),
+        [f"{error_in_words(view.contests, view.selection)}.", *marks.legend(blocks, view.contests[0].seeds)],
+        lambda: _records(view, sheet.deviation),
+        view.to_complete,
     )
 
 
-def measured_theory(results: Results) -> Table | None:
-    if not (found := contests(results, MAIN)):
-        return None
-    sheet = Sheet("theory", results, MAIN, found)
-    shown = [
-        theory.GROWTH,
-        stored("diagnostics", "gain", "Gain", "{:#.4g}".format),
-        stored("diagnostics", "latent_gain", "Latent gain", "{:#.4g}".format),
-        stored("diagnostics", "reconstruction", "Reconstruction", wording.scientific),
-        stored("diagnostics", "latent_spread", "Latent spread"),
-        theory.SPECTRUM,
-    ]
-    notes = [
-        f"Growth exponent: the slope of log Rel.L2 against log step, until the error reaches {theory.SATURATED} or"
-        f" {sheet.steps(horizon)}. 1 is linear; a dash means that fewer than {theory.FEWEST_STEPS} steps were left.",
-        "Gain and latent gain: the most that one step stretches a small error, in the field (the paper's"
-        " Proposition 1) and in the latent space (Proposition 2).",
-        "Reconstruction: Rel.L2 of encoding and decoding a true frame, a floor under a latent model's error.",
-        "Latent spread: the standard deviation of the latent channels; near 0, the latent has collapsed.",
-        "Spectrum distance: the mean gap to the true energy spectrum, in decades, at the end of the training window.",
-    ]
-    return sheet.table("The theory, measured", shown, notes, costs=())
+def summary(sheet: Sheet) -> Table:
+    """Narrow enough for a paper, in the order of the geometric mean."""
+    scores = _geometric_means(sheet.view)
+    score = "Geo. mean" if scores and len(sheet.view.contests) > 1 else ""
+    return _table(sheet, "Error of a long rollout on each problem", score, scores, narrow=True)
+
+
+def ranking(sheet: Sheet) -> Table:
+    metric = sheet.view.selection.metric
+    if metric and not all(sheet.view.selection.error(contest).ranked for contest in sheet.view.contests):
+        raise Unfit(f"{metric} is not an error, so it ranks nothing; --table summary shows it")
+    return _table(sheet, "Ranking by the error of a long rollout", "Mean rank", mean_ranks(sheet.view), narrow=False)

@@ -1,0 +1,146 @@
+"""The paper's eight claims, each as the questions that decide it. The rules are fixed here, apart from any result."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from bench.paper.evidence import EXPONENT_MARGIN, TIME_MARGIN, Question
+from bench.paper.printed import HORIZON, MAIN, PAPER
+from bench.paper.tables import LATENCY
+from bench.paper.theory import GROWTH, SATURATED, SPECTRUM
+from bench.report.measures import at_step, fixed_step, one_step
+
+
+@dataclass(frozen=True)
+class Cast:
+    """Who and what a claim is asked about. The defaults are the paper's."""
+
+    subject: str = PAPER.subject
+    added: Sequence[str] = ()  # rivals beside the paper's
+    pdes: Sequence[str] = field(default_factory=lambda: PAPER.pdes)
+    studied: Sequence[str] = field(default_factory=lambda: PAPER.studied)
+    reynolds: Sequence[str] = field(default_factory=lambda: PAPER.reynolds)
+
+    @property
+    def others(self) -> list[str]:
+        return [*PAPER.long_horizon, *self.added]
+
+
+def _one_step(cast: Cast) -> Iterator[Question]:
+    for case in cast.pdes:
+        for key in ("rel_l2", "rel_h1"):
+            yield Question(case, one_step(key), PAPER.classical, others=cast.others, tables=["1"])
+
+
+def _long_rollout(cast: Cast) -> Iterator[Question]:
+    error = at_step("rel_l2", fixed_step(HORIZON))
+    yield from (Question(case, error, PAPER.classical, 0.5, others=cast.added) for case in cast.pdes)
+    yield from (Question(case, error, PAPER.long_horizon, 0.1) for case in cast.studied)
+
+
+def _growth(cast: Cast) -> Iterator[Question]:
+    for case in cast.pdes:
+        yield Question(case, GROWTH, (), 1.25, margin=EXPONENT_MARGIN)
+        yield Question(case, GROWTH, PAPER.classical, 0, others=cast.others, margin=EXPONENT_MARGIN, median=True)
+
+
+def _reynolds(cast: Cast) -> Iterator[Question]:
+    for case in cast.reynolds:
+        for key in ("mse", "rel_l2", "rel_h1"):
+            yield Question(case, at_step(key), PAPER.classical, others=cast.others, tables=["2"])
+
+
+def _ablation(cast: Cast) -> Iterator[Question]:
+    for case in cast.studied:
+        yield from (Question(case, at_step("rel_l2"), [variant], tables=["5"]) for variant in PAPER.ablations)
+
+
+def _sensitivity(cast: Cast) -> Iterator[Question]:
+    error = at_step("rel_l2")
+    for case in cast.studied:
+        # This claim is that the weights matter little, so it has a lower end too.
+        yield from (Question(case, error, [variant], 3, 1 / 3, tables=["3", "5"]) for variant in PAPER.weights)
+        yield Question(case, error, [PAPER.smaller], tables=["6"])
+        yield Question(case, error, [PAPER.larger], 2, tables=["6"])
+
+
+def _spectrum(cast: Cast) -> Iterator[Question]:
+    yield from (Question(case, SPECTRUM, PAPER.classical, others=cast.others) for case in cast.studied)
+
+
+def _latency(cast: Cast) -> Iterator[Question]:
+    for case in cast.studied:
+        yield Question(case, LATENCY, [PAPER.faster], 5.5, margin=TIME_MARGIN, tables=["7"])
+        yield Question(case, LATENCY, [PAPER.slower], margin=TIME_MARGIN, tables=["7"])
+
+
+@dataclass(frozen=True)
+class Claim:
+    key: str  # in paper.toml
+    studies: Sequence[str]
+    questions: Callable[[Cast], Iterator[Question]]
+    rule: str
+
+    @property
+    def statement(self) -> str:
+        return PAPER.claims[self.key][0]
+
+    @property
+    def source(self) -> str:
+        return PAPER.claims[self.key][1]
+
+
+CLAIMS = (
+    Claim(
+        "one_step",
+        MAIN,
+        _one_step,
+        "On each PDE and in both norms, the one-step error over that of the paper's best baseline is under 1.",
+    ),
+    Claim(
+        "long_rollout",
+        MAIN,
+        _long_rollout,
+        f"Rel.L2 at step {HORIZON} is under 0.5 of the best classical baseline's on each PDE, and under 0.1 of the best"
+        " long-horizon method's on the two PDEs of the paper's Fig. 8.",
+    ),
+    Claim(
+        "growth",
+        MAIN,
+        _growth,
+        f"With Rel.L2 ∝ step^p, fitted until step {HORIZON} or an error of {SATURATED}: on each PDE p is under 1.25,"
+        " and p minus the median baseline's is under 0.",
+    ),
+    Claim(
+        "reynolds",
+        ["cross-re"],
+        _reynolds,
+        "Trained at Re = 100: at each test Reynolds number, MSE, Rel.L2 and Rel.H1 at the last step over those of the"
+        " paper's best baseline are under 1.",
+    ),
+    Claim(
+        "ablation",
+        ["ablation"],
+        _ablation,
+        "On both PDEs, Rel.L2 at the last step over each variant's is under 1.",
+    ),
+    Claim(
+        "sensitivity",
+        ["sensitivity"],
+        _sensitivity,
+        "On both PDEs, Rel.L2 at the last step is within a factor of 3 of that with each other set of weights, under"
+        " the smaller model's, and under twice the larger model's.",
+    ),
+    Claim(
+        "spectrum",
+        MAIN,
+        _spectrum,
+        "On the two PDEs of the paper's Figs. 11 and 12, the mean distance in decades from the true spectrum, at the"
+        " end of the training window, over that of the paper's best baseline is under 1.",
+    ),
+    Claim(
+        "latency",
+        ["cost"],
+        _latency,
+        "On both PDEs, the ratio to the first model rounds to 5 or less, and the ratio to the second is under 1.",
+    ),
+)

@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from constructed import Behaviour, construct
+
+import bench
+
+
+def sweep(key, errors, **shared):
+    for value, error in errors.items():
+        models = {"fno": Behaviour(error, 0), "persistence": Behaviour(0.5, 0)}
+        construct(Path("results"), models, overrides={key: value} | shared, sweep=key)
+
+
+@pytest.mark.parametrize("key", ["train", "fno.width"])
+def test_a_sweep_is_one_table_and_one_figure_in_the_order_of_its_values(cli, key):
+    sweep(key, {64: 9}, steps=5)
+    sweep(key, {128: 0.01, 8: 0.3})
+    sweep(key, {32: 0.1})
+    assert cli("table --table sweep --model fno --out s.csv").err == "Wrote s.csv\n"
+    found = pd.read_csv("s.csv")
+    assert found[[key, "rel_l2"]].values.tolist() == [[8, 0.3], [32, 0.1], [128, 0.01]]
+    assert found.command[0].endswith(f"--set {key}=8")
+    assert [line.split("|")[2].strip() for line in cli("table --table sweep").out.splitlines()[4:6]] == [
+        "FNO",
+        "*PERSISTENCE*",
+    ]
+    assert bench.figure("sweep").axes[0].lines[0].get_xydata().tolist() == [[8, 0.3], [32, 0.1], [128, 0.01]]
+    assert cli("pack --out small").code == 0
+    assert cli("table --table sweep --results small").out == cli("table --table sweep").out
+
+
+def test_words_keep_their_order(cli, typeset):
+    sweep("optimizer", {"soap": 0.1, "adam": 0.2})
+    assert [label.get_text() for label in bench.figure("sweep").axes[0].get_xticklabels()] == ["soap", "adam"]
+    assert cli("table --table sweep --out s.tex").code == 0 and typeset([Path("s.tex").absolute()]).exists()
+
+
+def test_a_swept_run_leaves_its_table_and_figure(cli):
+    assert cli("run --scale smoke --jobs 1 --pde burgers --model fno --sweep steps=4,8").code == 0
+    assert "steps = 8" in Path("results/sweep.md").read_text() and Path("results/sweep.pdf").exists()
+    assert bench.table("sweep").train_steps.tolist() == [4, 8]
+
+
+def test_without_one_the_table_says_how_to_make_it(cli):
+    construct(Path("results"), {"fno": Behaviour()})
+    assert cli("table --table sweep").refused("--sweep")
