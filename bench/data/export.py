@@ -35,25 +35,26 @@ def save(
     times: Array,
     pieces: hdf5.Pieces,
     dtype: DTypeLike,
+    ensemble: bool = False,
 ) -> None:
     """Write the pieces, and in all formats but .npy the inputs that they bring."""
     with atomic(path) as draft, ExitStack() as spares:
         if (suffix := path.suffix.lower()) in (".h5", ".hdf5"):
-            hdf5.write(draft, problem, channels, split, params, len(times), pieces, dtype, times)
+            hdf5.write(draft, problem, channels, split, params, len(times), pieces, dtype, times, ensemble)
             return
 
         def mapped(name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
             place = draft if (suffix, name) == (".npy", "u") else spares.enter_context(scratch(path.parent))
             return np.lib.format.open_memmap(place, "w+", dtype, shape)
 
-        arrays = hdf5.fill(mapped, len(params), len(times), pieces, dtype)
+        arrays = hdf5.fill(mapped, len(params), len(times), pieces, dtype, ensemble)
         arrays["u"].flush()
         if suffix == ".nc":
             netcdf.write(draft, problem, channels, split, params, times, arrays)
         elif suffix == ".npz":
-            about: dict[str, Any] = {"axes": hdf5.axes(problem), "t": times, **hdf5.coordinates(problem)}
-            if len(arrays) > 1:  # the problem names the inputs, as it does in HDF5
-                about |= hdf5.header(problem, split) | {"params": params, "channels": list(channels)}
+            about: dict[str, Any] = {"axes": hdf5.axes(problem, ensemble), "t": times, **hdf5.coordinates(problem)}
+            if len(arrays) > 1 or problem.history > 1:  # the problem names the inputs and the start, as in HDF5
+                about |= hdf5.header(problem, split, ensemble) | {"params": params, "channels": list(channels)}
             named = {parameter.name: column for parameter, column in zip(problem.params, params.T, strict=True)}
             with draft.open("wb") as file:
                 np.savez(file, allow_pickle=False, **named | arrays | about)

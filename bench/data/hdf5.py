@@ -22,7 +22,7 @@ class Piece(NamedTuple):
 
     Attributes:
         rows, start: which trajectories, and the number of the first frame.
-        values: (trajectory, time, channel, *grid).
+        values: (trajectory, time, channel, *grid). An ensemble has its members second, and comes with all its frames.
         static: (trajectory, field, *grid), in the order of `Problem.static`.
         forcing: (trajectory, time, field, *grid) at the times of `values`, in the order of `Problem.forcing`.
         mask: (trajectory, *grid), True where a cell holds data.
@@ -39,22 +39,27 @@ class Piece(NamedTuple):
 Pieces = Iterable[Piece | tuple[slice, int, Array]]
 
 
-def axes(problem: Problem) -> str:
-    return "ntc" + AXES[: problem.dims]
+def axes(problem: Problem, ensemble: bool = False) -> str:
+    return ("nmtc" if ensemble else "ntc") + AXES[: problem.dims]
 
 
 def coordinates(problem: Problem) -> dict[str, Array]:
     return {axis: dx * np.arange(points) for axis, points, dx in zip(AXES, problem.grid, problem.spacing, strict=False)}
 
 
-def header(problem: Problem, split: Split | None) -> dict[str, Any]:
+def header(problem: Problem, split: Split | None, ensemble: bool = False) -> dict[str, Any]:
     """A file says version 1 unless it holds something that a reader of that version would miss."""
-    version = VERSION if problem.input_channels or problem.dims == 3 or problem.history > 1 else 1
+    version = VERSION if problem.input_channels or problem.dims == 3 or problem.history > 1 or ensemble else 1
     return {"format": FORMAT, "version": version, "split": split or "", "problem": problem.model_dump_json()}
 
 
 def fill(
-    create: Callable[[str, tuple[int, ...], DTypeLike], Any], count: int, frames: int, pieces: Pieces, dtype: DTypeLike
+    create: Callable[[str, tuple[int, ...], DTypeLike], Any],
+    count: int,
+    frames: int,
+    pieces: Pieces,
+    dtype: DTypeLike,
+    ensemble: bool = False,
 ) -> dict[str, Any]:
     """Write pieces into arrays, which `create(name, shape, dtype)` makes when a piece first needs them."""
     arrays: dict[str, Any] = {}
@@ -63,7 +68,7 @@ def fill(
         for name, given in {"u": values, "static": static, "forcing": forcing, "mask": mask}.items():
             if given is None:
                 continue
-            timed = name in ("u", "forcing")
+            timed = name in ("u", "forcing") and not ensemble
             if name not in arrays:
                 shape = (count, frames, *given.shape[2:]) if timed else (count, *given.shape[1:])
                 arrays[name] = create(name, shape, bool if name == "mask" else dtype)
@@ -82,17 +87,18 @@ def write(
     pieces: Pieces,
     dtype: DTypeLike = np.float32,
     times: Array | None = None,
+    ensemble: bool = False,
 ) -> None:
     """Write `pieces` as they come, with the inputs that they bring. A prediction has no split, and its own `times`."""
     # Through a Python file, a full disk is an ordinary OSError.
     with path.open("w+b") as raw, h5py.File(raw, "w") as file:
-        file.attrs.update(header(problem, split))
+        file.attrs.update(header(problem, split, ensemble))
         file["t"] = problem.dt * np.arange(frames) if times is None else times
         file.update(coordinates(problem))
         file["params"] = params
         file["params"].attrs["names"] = [parameter.name for parameter in problem.params]
-        arrays = fill(file.create_dataset, len(params), frames, pieces, dtype)
-        arrays["u"].attrs.update(axes=axes(problem), channels=list(channels))
+        arrays = fill(file.create_dataset, len(params), frames, pieces, dtype, ensemble)
+        arrays["u"].attrs.update(axes=axes(problem, ensemble), channels=list(channels))
         for name in arrays.keys() & {"static", "forcing"}:
             arrays[name].attrs["names"] = list(getattr(problem, name))
 

@@ -27,6 +27,10 @@ def is_named(array: Variable) -> bool:
     return not all(_nameless(dim) for dim in array.dims)
 
 
+def is_member(dim: Hashable) -> bool:
+    return bool(re.fullmatch(r"(member|ens(emble)?(_member)?|reali[sz]ation|number)(s|_id)?", str(dim).lower()))
+
+
 def _nameless(dim: Hashable) -> bool:
     return bool(re.fullmatch(r"(phony_)?dim_[\d_]+", str(dim)))
 

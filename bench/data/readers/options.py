@@ -14,7 +14,7 @@ class ReadOptions(Settings):
     """How to read a user's data. Each option takes the place of what the file says.
 
     Attributes:
-        axes: a letter for each axis of the array: n trajectory, t time, c channel, x, y and z.
+        axes: a letter for each axis of the array: n trajectory, m member of an ensemble, t time, c channel, x, y and z.
         key: the arrays that become channels.
         static, forcing: the arrays or channels that are inputs, fixed in time and changing in time.
         shape: the points of each axis, where the array holds the grid as one flat axis.
@@ -47,7 +47,7 @@ class ReadOptions(Settings):
     @classmethod
     def _letters(cls, value: str) -> str:
         letters = re.sub(r"[\s,()]", "", value.lower()).replace("b", "n")
-        space = "".join(sorted(set(letters) - set("ntc")))
+        space = "".join(sorted(set(letters) - set("nmtc")))
         if letters and (len(set(letters)) < len(letters) or not space or not AXES.startswith(space)):
             raise ValueError("give each axis its own letter of n (trajectory), t, c (channel), x, y and z, such as ntx")
         return letters

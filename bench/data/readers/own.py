@@ -1,5 +1,7 @@
 """The project's own files: HDF5, NetCDF, and the .npz that holds inputs."""
 
+from dataclasses import replace
+
 from bench.data import hdf5, netcdf
 from bench.data.readers.containers import Container
 from bench.data.readers.parts import Field, Part, Role
@@ -52,5 +54,9 @@ def read(file: Container) -> list[Part] | None:
         forced=problem.forced,
         params={parameter.name: values for parameter, values in zip(problem.params, params, strict=True)},
         split=attrs["split"] or None,
+        input_frame=problem.history - 1,
     )
-    return [part]
+    if "m" not in (u := fields[0]).axes:
+        return [part]
+    members = (replace(u, array=u.array[:, number], axes=hdf5.axes(problem)) for number in range(u.array.shape[1]))
+    return [replace(part, fields=[member], member=number) for number, member in enumerate(members)]

@@ -81,6 +81,8 @@ class Part:
     split: Split | None = None
     test_share: float = 0.0  # the format's own rule: this share from the front, or if negative from the back
     run: str = ""  # parts with the same name here continue each other in time
+    member: int = 0  # which member of an ensemble these trajectories are
+    input_frame: int = 0  # of a prediction: the frame of the truth that it was made from
     bare: bool = False  # only an array: no known layout, and no times
     unused: Sequence[str] = ()
 

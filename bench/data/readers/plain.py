@@ -57,6 +57,12 @@ def _parts(file: Container, reading: ReadOptions, usual: Sequence[str], within: 
             f"n (trajectory), t, c (channel), x, y and z, such as --axes {example(array.shape)}"
         )
     first = Field.of(file, main, axes)
+    if not reading.axes and any("m" in order for order in usual):  # the caller takes ensembles
+        axes = "".join("m" if dimensions.is_member(dim) else axis for axis, dim in zip(axes, array.dims, strict=True))
+    if "m" in axes:
+        dim, rest = array.dims[axes.index("m")], reading.replace(axes=axes.replace("m", ""))
+        each = enumerate(_along(file, dim, array.sizes[dim]))
+        return [replace(part, member=number) for number, one in each for part in _parts(one, rest, usual, within)]
     if axes.count("n") > 1:  # such as a viscosity and a member: each value of the first makes a part
         dim = array.dims[axes.index("n")]
         return [
