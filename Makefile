@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test install runs-quick runs-paper
+.PHONY: demo test install runs-quick runs-paper reports ship submit rescore
 
 demo: install
 	$(BIN)/bench run --suite long-horizon --pde burgers
@@ -24,9 +24,27 @@ runs-paper: install
 	    --model afno --model fno --model fno-residual --model persistence --model solver
 
 publish-%: runs-%
-	rm -rf results/published/$* reports/published/$*
+	rm -rf results/published/$*
 	$(BIN)/bench pack --results results/whole-$* --out results/published/$*
-	$(BIN)/bench report --results results/published/$* --out reports/published/$*
+	$(MAKE) submit
+
+# Outside predictions; see submissions/README.md.
+submit: install
+	$(BIN)/python submissions/rescore.py --write
+	$(MAKE) reports ship
+
+rescore: install
+	$(BIN)/python submissions/rescore.py
+
+reports: install
+	rm -rf reports/published
+	for name in $$(ls results/published); do \
+	    $(BIN)/bench report --results results/published/$$name --out reports/published/$$name || exit; \
+	done
+
+# The scores that `--published` shows, from every folder of results/published.
+ship: install
+	$(BIN)/python -m bench.report.published results/published/*
 
 install: .venv/installed
 

@@ -11,11 +11,11 @@ MODELS: dict[str, Any] = tomllib.loads(files("bench.report").joinpath("models.to
 
 def _is_built_in(settings: dict[str, Any], name: str) -> bool:
     """A built-in class is referred to by its name alone, and a user's by its file or module."""
-    return "prediction" not in settings and settings.get("reference", name) == name
+    return "submission" in settings if "prediction" in settings else settings.get("reference", name) == name
 
 
 def own_model(cell: Cell) -> bool:
-    """Whether it is a user's class, or predictions made elsewhere."""
+    """Whether it is a user's class, or predictions that have not joined the published results."""
     settings = [result.settings for result in cell.results.values()]
     return ":" in cell.model.origin or not all(_is_built_in(one, one.get("model", "")) for one in settings)
 

@@ -9,6 +9,8 @@ from bench.store.results import Cell
 def recompute(cell: Cell) -> str:
     """The `bench run` that makes this cell in an empty folder."""
     manifest, settings = cell.manifest, next(iter(cell.results.values())).settings
+    if "submission" in settings:
+        return "make rescore"
     if "prediction" in settings:
         return shlex.join(["bench", "score", settings["prediction"], "TRUTH", "--name", cell.planned.model])
     listed = cell.planned.model in manifest.suite_models

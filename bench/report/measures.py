@@ -161,7 +161,7 @@ def at_step(key: str, step: Step = last_step) -> Measure:
     def by_trajectory(cell: Cell) -> Array | None:
         at, found = step(cell.case), cell.arrays("trajectory_steps", "trajectory_rel_l2")
         marked = [a["trajectory_rel_l2"][:, a["trajectory_steps"] == at].ravel() for a in found if a]
-        return np.mean(marked, 0, np.float64) if marked and all(errors.size for errors in marked) else None
+        return np.array(marked, float).mean(0) if marked and all(errors.size for errors in marked) else None
 
     measure = _metric(key, read, lambda cell: diverged_share(cell, step(cell.case)))
     return replace(measure, by_trajectory=by_trajectory) if key == "rel_l2" else measure

@@ -39,7 +39,7 @@ def _thinned(store: Store, result: Result, case: CaseInfo) -> dict[str, Array]:
 
 def contents(folders: Sequence[Path]) -> dict[str, bytes]:
     """The files of the archive, by name: one folder of results, without pictures."""
-    files = {}
+    files: dict[str, bytes] = {}
     for store in map(Store, folders):
         files |= {f"studies/{path.name}": path.read_bytes() for path in store.folder.glob("studies/*.json")}
         for manifest in store.manifests():

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
+from bench.core.trajectories import Array
 from bench.report.figures.canvas import Chart, error_limits, model_legend, panels
 from bench.report.figures.curves import CROSS
 from bench.report.figures.style import decades, drawable, line_style
@@ -15,7 +16,7 @@ from bench.report.sweeps import Sweep, last_sweep
 
 def _draw(ax: Axes, sweep: Sweep, by_place: Mapping[int, Contest], selection: Selection) -> None:
     at = np.array(sweep.values if sweep.numeric else range(len(sweep.values)), float)
-    lines = {}  # by model: the mean, the lowest and the highest seed, at each value
+    lines: dict[str, Array] = {}  # by model: the mean, the lowest and the highest seed, at each value
     for place, contest in by_place.items():
         error = selection.error(contest)
         for name, cell in contest.cells.items():

@@ -26,7 +26,7 @@ def _draw_histories(ax: Axes, runs: Mapping[str, list[Array]], column: int, labe
     for name, seeds in runs.items():
         for history in seeds:
             known = history[~np.isnan(history[:, column])]
-            style = line_style(name) | {"linewidth": 0.7, "markevery": max(1, len(known) // 5)}
+            style: Style = line_style(name) | {"linewidth": 0.7, "markevery": max(1, len(known) // 5)}
             ax.plot(known[:, 0], known[:, column], **style)
 
 
