@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from bench.report.wording import counted, percent
+from bench.store.overrides import assignments
 from bench.store.results import Cell, Results, Study, describe
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ def summary(study: Study) -> None:
         seeds = f"mean of {study.seeds} seeds" if study.seeds > 1 else "one seed"
         title = f"\n{', '.join(filter(None, [case.label, case.group]))}: Rel.L2 ({describe(study.manifest)}, {seeds})"
         rows = [["model", "one step", f"step {case.window}", f"step {case.steps}", "parameters", "training"]]
-        rows += [[cell.model.name, *_row(cell)] for cell in cells]
+        rows += [[" ".join([cell.model.name, *assignments(cell.own)]), *_row(cell)] for cell in cells]
         if case.window == case.steps:
             rows = [row[:3] + row[4:] for row in rows]
         table(title, rows[0], rows[1:], left=1)

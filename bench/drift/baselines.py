@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from bench.core.errors import UsageError, brief, refuse_newer
 from bench.drift.gate import Baseline, folded
-from bench.store.documents import read_json
+from bench.store.documents import MANY_FAULTS, first_fault, read_json
 from bench.store.records import VERSION
 from bench.store.results import Results, Study
 from bench.system.files import write_text
@@ -19,6 +21,11 @@ def read(path: Path) -> Baseline:
         raise UsageError(f"the baseline {path} is not JSON that can be read: {brief(str(error), 100)}") from error
     if isinstance(values, dict) and isinstance(values.get("version"), int):
         refuse_newer(path, values["version"], VERSION)
+    try:
+        Baseline.model_validate(values)
+    except ValidationError as error:
+        if error.error_count() > MANY_FAULTS:
+            raise UsageError(f"{path} is not a baseline: {first_fault(error)}") from None
     baseline = Baseline.parse(values, f"the baseline {path}")
     return baseline.replace(rows=folded(baseline.rows))
 

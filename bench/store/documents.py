@@ -4,9 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 MEGABYTE = 1 << 20
 DEPTH = 50
-BYTES_PER_VALUE = 16  # fewer than in any file of ours; a file of tiny values costs far more to read than its size
+MANY_FAULTS = 1000  # listing more would take seconds
+VALUES_PER_MEGABYTE = 25_000  # of the limit. A file of tiny values costs far more to check than its size suggests
 
 
 def read_json(path: Path, megabytes: int) -> Any:
@@ -16,7 +19,7 @@ def read_json(path: Path, megabytes: int) -> Any:
         text = file.read(min(limit, max(path.stat().st_size, MEGABYTE)) + 1)
     if len(text) > limit:
         raise ValueError(f"it is larger than {megabytes} MB")
-    if sum(map(text.count, b",[{")) > max(len(text), MEGABYTE) // BYTES_PER_VALUE:
+    if sum(map(text.count, b",[{")) > megabytes * VALUES_PER_MEGABYTE:
         raise ValueError("it holds too many values, or they are nested too deeply")
     too_deep = ValueError(f"it is nested more than {DEPTH} deep")
     try:
@@ -28,3 +31,10 @@ def read_json(path: Path, megabytes: int) -> Any:
         if not (level := [value for part in parts for value in part]):
             return values
     raise too_deep
+
+
+def first_fault(error: ValidationError) -> str:
+    if error.error_count() > MANY_FAULTS:
+        return f"{error.error_count()} of its values are wrong"
+    fault = error.errors()[0]
+    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"

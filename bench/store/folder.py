@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from bench.core.errors import UsageError, brief, one_line, refuse_newer
 from bench.core.settings import digest
 from bench.core.trajectories import Array
-from bench.store.documents import read_json
+from bench.store.documents import first_fault, read_json
 from bench.store.records import VERSION, Manifest, Record, Result
 from bench.system.files import atomic, write_text
 
@@ -52,13 +52,6 @@ def read_record(path: Path, kind: type[R]) -> R:
     if lacking := record.lacking():
         raise damaged(path, f"it lacks {', '.join(lacking)}")
     return record
-
-
-def first_fault(error: ValidationError) -> str:
-    if error.error_count() > 1000:  # listing them would take seconds
-        return f"{error.error_count()} of its values are wrong"
-    fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from bench.core.settings import Settings
 
@@ -112,7 +112,7 @@ class Manifest(Record):
     created: float
     cases: tuple[CaseInfo, ...]
     models: tuple[ModelInfo, ...]
-    planned: tuple[Planned, ...]
+    planned: tuple[Planned, ...] = Field(fail_fast=True)
     skipped: tuple[Skipped, ...] = ()
     suite_cases: tuple[str, ...] = ()  # of the whole suite, in order, whichever were asked for
     suite_models: tuple[str, ...] = ()

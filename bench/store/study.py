@@ -30,11 +30,14 @@ class Cell:
         return self.planned.setting
 
     @property
+    def own(self) -> dict[str, Any]:
+        """Its model's own overrides, by key."""
+        return overrides.own(self.manifest, next(m for m in self.manifest.models if m.name == self.planned.model))
+
+    @property
     def overrides(self) -> dict[str, Any]:
-        """Those that it was run under: the shared ones, and its model's own."""
-        model = next(model for model in self.manifest.models if model.name == self.planned.model)
-        own = {f"{model.name}.{key}": value for key, value in overrides.own(self.manifest, model).items()}
-        return overrides.shared(self.manifest) | own
+        """All that it was run under, by the keys that --set takes."""
+        return overrides.shared(self.manifest) | {f"{self.planned.model}.{k}": v for k, v in self.own.items()}
 
     def scalars(self, section: str, key: str) -> Array:
         """A value of `one_step`, `summary`, `cost` or `diagnostics` for each seed; NaN where there is none."""

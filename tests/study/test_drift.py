@@ -147,6 +147,7 @@ def test_the_summary_is_never_written_into_an_input(cli, gate, target):
         lambda: " " * (17 << 20),
         lambda: "[" + "0," * 1_000_000 + "0]",
         lambda: json.dumps({"x" * 100_000: 1}),
+        lambda: json.dumps({"rows": dict.fromkeys(range(2000), 1)}),
         lambda: json.dumps({"suite": "ci", "scale": "smoke", "rows": {"x" * 100_000: {"y" * 100_000: 1}}}),
     ],
 )

@@ -139,7 +139,7 @@ def forget_origins():
 
 def test_a_tuned_model_stands_beside_the_baselines_and_its_plain_self(cli):
     cli(RUN, "--pde burgers --model persistence --model fno-residual")
-    cli(RUN, "--pde burgers --model fno --set fno.width=6")
+    assert "fno width=6" in cli(RUN, "--pde burgers --model fno --set fno.width=6").out
     assert labels()["fno"] == "FNO (width=6)"
     assert bench.load_model("fno").options.width == 6
     cli(RUN, "--pde burgers --model fno")
