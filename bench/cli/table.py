@@ -12,7 +12,11 @@ from bench.cli import filters, options
 def table(
     name: Annotated[
         str,
-        typer.Option("--table", metavar="NAME", help="summary, ranking, long-horizon, sweep, or the paper's 1 to 7."),
+        typer.Option(
+            "--table",
+            metavar="NAME",
+            help="summary, ranking, long-horizon, sweep, statistics, resolution, or the paper's 1 to 7.",,
+        ),
     ] = "1",
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.tex|.csv|.md", help="Where to write. [default: Markdown on stdout]")

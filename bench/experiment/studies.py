@@ -95,7 +95,7 @@ def _resolution(
         """A control has no weights to carry over, so it is built for the finer grid."""
         return model if method.learns else method.build(problem).to(device).eval()
 
-    step, scores, notes = _compared_at(task), {}, {}
+    step, scores, notes = _compared_at(task), dict[str, float](), dict[str, str]()
     found = {"x1": resolution.errors(resolution.itself, model, task.test.open(cache, device), task.start, step)}
     for factor, source in zip(FACTORS, task.further, strict=True):
         data = source.open(cache, device)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -55,8 +56,8 @@ class TrueRuns(Simulation):
     @classmethod
     def of(cls, test: Simulation, steps: int) -> tuple["TrueRuns", "TrueRuns"]:
         """The runs that everything is compared with; and those from the models' own starts, which give the floor."""
-        values = dict(test) | {"steps": steps, "test": test}
-        return cls(**values | {"split": "valid" if test.split == "test" else "train"}), cls(**values)
+        values: dict[str, Any] = dict(test) | {"steps": steps, "test": test}
+        return cls(**values).replace(split="valid" if test.split == "test" else "train"), cls(**values)
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -87,7 +88,7 @@ class TrueRuns(Simulation):
                 np.savez(file, lyapunov=found.lyapunov, **asdict(found.averages))
 
         with np.load(self.entry(cache).fetch(FILE, write)) as file:
-            values = {name: array if array.ndim else float(array) for name, array in file.items()}
+            values: dict[str, Any] = {name: array if array.ndim else float(array) for name, array in file.items()}
         exponent = values.pop("lyapunov")
         return LongRun(Averages(**values), exponent, self.steps * self.problem().dt, 0.0), units
 

@@ -9,6 +9,7 @@ from bench.report.sweeps import last_sweep
 from bench.report.tables import errors, summaries, sweep
 from bench.report.tables.layout import Quoted, Table
 from bench.report.tables.sheet import Sheet, Unfit
+from bench.report.tables.studies import resolution, statistics
 from bench.store.results import Results
 
 
@@ -31,6 +32,8 @@ TABLES = {
     "ranking": Listing(summaries.ranking, overall=True),
     "1": Listing(errors.by_metric),
     "long-horizon": Listing(errors.by_step),
+    "statistics": Listing(statistics, ["statistics"]),
+    "resolution": Listing(resolution, ["resolution"]),
     SWEEP: Listing(sweep.table),
 }
 

@@ -146,3 +146,12 @@ def test_predict_and_score_with_every_input_give_the_benchmarks_own_numbers(cli,
     ]:
         np.savez("lacking.npz", **{name: values for name, values in (whole | changes).items() if values is not None})
         assert (reply := cli(f"predict lacking.npz --model fno --steps {steps}", options)).refused(cause), reply.err
+
+
+def test_the_metric_of_the_docs(cli):
+    page = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text()
+    Path("my_metric.py").write_text(page.split("```python")[1].split("```")[0])
+    assert cli("run --scale smoke --jobs 1 --pde burgers --model solver --metric my_metric.py:peak").code == 0
+    Path("my_metric.py").unlink()
+    assert cli("table --metric peak --out t.csv").code == 0
+    assert 0 < pd.read_csv("t.csv").peak.item() < 0.01

@@ -90,3 +90,18 @@ def test_the_solver_has_the_exponent_of_kuramoto_sivashinsky_and_stands_at_the_f
         assert 0 < min(both) <= max(both) < persistence[key] / 2
     assert (solver.time_to_divergence, solver.long_run_diverged) == pytest.approx((600, 0))
     assert persistence.lyapunov == pytest.approx(0, abs=1e-4)
+    floor = next(line for line in cli("table --table statistics").out.splitlines() if "(floor)" in line)
+    assert f"{solver.floor_wasserstein:.2E}" in floor
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("statistics --pde burgers-forced", "forcing"),
+        ("statistics --data a.npy --axes ntx", "needs a PDE"),
+        ("resolution --pde lorenz96", "lattice"),
+    ],
+)
+def test_what_a_study_cannot_take_is_refused(cli, options, cause):
+    np.save("a.npy", normal(10, 9, 16))
+    assert cli("run --scale smoke --model persistence --suite", options).refused(cause)

@@ -69,3 +69,6 @@ def test_a_local_convolution_fails_on_a_finer_grid_and_resampling_hides_it(cli, 
         lag = 8 * (1 - 1 / factor) / 32  # after 8 steps, in waves: it moves by one of the finer cells a frame
         assert found.loc["Local", f"rel_l2_x{factor}_itself"] == pytest.approx(2 * math.sin(math.pi * lag), rel=1e-4)
     assert found.loc["Dense"].filter(like="itself").isna().all()
+    table = cli("table --table resolution").out
+    assert table.count("fixed grid") == 2
+    assert "Dense cannot change grid: RuntimeError" in table
