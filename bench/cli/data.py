@@ -74,7 +74,7 @@ def info(
         preview.draw(recording, out)
         print(f"{'preview':<14}{out}")
     task = one_task(request, default_cache())
-    shares, rule = divide(recording)
+    shares, rule = divide(recording, tuning=task.valid is not None)
     sizes = ", ".join(f"{split} {len(s.rows)} × {len(s.frames)} frames" for split, s in shares.items())
     print(f"{'split':<14}{sizes}; {rule}")
     print(f"{'scale ' + (scale or 'quick'):<14}{task.notes[1]}")

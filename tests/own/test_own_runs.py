@@ -41,6 +41,9 @@ def closed(u):
         (rod(), None, 33, False),
         (rod() + np.arange(10)[:, None, None], None, 33, False),  # each trajectory has its own wall value
         (rod()[..., ::-1] + rod() + np.cos(2 * np.pi * X) * (1 + T), None, 33, False),  # mirror symmetry
+        ((np.cos(2 * np.pi * X) * (1 + T))[None], True, 32, True),
+        ((np.cos(2 * np.pi * (np.arange(33) + 0.5) / 33) * (1 + T))[None], True, 33, True),  # at cell centres
+        ((np.sin(2 * np.pi * X) * (1 + T))[None], None, 33, False),  # odd, between walls
         (np.maximum(0, 0.04 - (X - 0.4 - T) ** 2)[None], True, 33, True),  # a quiet margin
     ],
 )

@@ -68,6 +68,16 @@ def coordinate(dim: Hashable, beside: Mapping[str, Variable]) -> Variable | None
     return None
 
 
+def coordinates(dims: Mapping[str, Hashable], beside: Mapping[str, Variable]) -> dict[str, Variable]:
+    """By letter, for those of time and space that have one. A snapshot has no time axis, but may have its time."""
+    found = {axis: coordinate(dims[axis], beside) for axis in "t" + AXES if axis in dims}
+    if "t" not in dims:
+        found["t"] = next(
+            (one for name, one in beside.items() if name.lower() in ("t", "time") and one.size == 1), None
+        )
+    return {axis: line for axis, line in found.items() if line is not None}
+
+
 def _is_line(values: Array) -> bool:
     steps = np.diff(values.real.astype(float))
     return bool((steps > 0).all() or (steps < 0).all())

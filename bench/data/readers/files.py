@@ -7,11 +7,11 @@ from pathlib import Path
 from bench.core.errors import UsageError
 from bench.data.readers import apebench, conventions, fno, neuraloperator, own, pdebench, pypde, runs, text, well
 from bench.data.readers.containers import Container
-from bench.data.readers.fields import narrowed, without_stray_inputs
 from bench.data.readers.names import SPLIT_WORD, natural, split_named, splits_of
 from bench.data.readers.opening import KNOWN, SUFFIXES, is_store, kind_of, open_container
 from bench.data.readers.options import ReadOptions
 from bench.data.readers.parts import Part
+from bench.data.readers.roles import narrowed, without_stray_inputs
 
 READERS: list[Callable[[Container], list[Part] | None]] = [
     reader.read for reader in (own, well, pdebench, fno, neuraloperator, apebench, pypde)

@@ -29,7 +29,7 @@ def _opened(path: Path, by_name: bool = False) -> Iterator[h5py.File]:
         yield file
 
 
-def container_of(path: Path, kind: str) -> Container:
+def container_of(path: Path, kind: str, by_name: bool = False) -> Container:
     container, matlab = Container(path, kind), kind.startswith("MATLAB")
     scales: dict[str, str] = {}  # where a dimension's coordinate would lie in NetCDF -> where it does
 
@@ -53,9 +53,11 @@ def container_of(path: Path, kind: str) -> Container:
             netcdf = "_NCProperties" in container.attrs[""] or "_Netcdf4Coordinates" in attrs
             container.arrays[name] = lazy.decoded(array, netcdf) if attrs or netcdf else array
 
-    with _opened(path) as file:
+    with _opened(path, by_name=by_name) as file:
         visit("", file)
         file.visititems(visit)
+    if container.sources and not by_name:  # only by its name can HDF5 find the files of a virtual array
+        return container_of(path, kind, by_name=True)
     for alias, name in scales.items():
         if alias not in container.arrays and name in container.arrays:
             container.arrays[alias] = container.arrays[name].copy(deep=False)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -69,6 +69,12 @@ class ReadOptions(Settings):
     def given(cls, **options: Any) -> Self:
         """From options, where None stands for one that was left out."""
         return cls.parse({name: value for name, value in options.items() if value is not None}, "data options")
+
+    def inputs(self) -> dict[str, Literal["static", "forcing"]]:
+        """The role of each input that is named, by its name in lower case."""
+        return dict.fromkeys(map(str.lower, self.static), "static") | dict.fromkeys(
+            map(str.lower, self.forcing), "forcing"
+        )
 
     def arguments(self) -> list[str]:
         """The options that say the same on the command line."""

@@ -11,7 +11,7 @@ from xarray import Variable
 from bench.core.errors import UsageError, choose
 from bench.core.problem import AXES
 from bench.data.readers import dimensions, fields, lazy
-from bench.data.readers.axes import COORDINATES, example, lines_of, meshes_of, plausible, settled
+from bench.data.readers.axes import example, lines_of, meshes_of, plausible, settled
 from bench.data.readers.containers import Container
 from bench.data.readers.groups import members
 from bench.data.readers.names import split_named
@@ -34,28 +34,19 @@ def _parts(file: Container, reading: ReadOptions, usual: Sequence[str], within: 
     if reading.shape:
         file, reading = _unflattened(file, main, reading)
     array, group = file.arrays[main], main.rpartition("/")[0]
-    beside = {name: other for name, (key, other) in fields.near(file, group).items() if key not in keys}
     attrs = file.attrs[""] | file.attrs.get(group, {}) | array.attrs
     # An attribute can say whatever an array beside the field can.
     told = {name: np.atleast_1d(value) for name, value in attrs.items() if fields.describes_layout(name)}
-    beside = {name: Variable(lazy.unnamed(v.ndim), v) for name, v in told.items() if v.dtype.kind in "biuf"} | beside
-    meshes = meshes_of(
-        {
-            name: other
-            for name, other in beside.items()
-            if not dimensions.is_named(other) or not dimensions.is_named(array)
-        },
-        array.shape,
-    )
+    beside = {name: Variable(lazy.unnamed(v.ndim), v) for name, v in told.items() if v.dtype.kind in "biuf"}
+    beside |= {name: file.arrays[key] for name, key in fields.near(file, group).items() if key not in keys}
+    # Among named dimensions, an array says which it lies along. Only those that do not are matched by their length.
+    loose = {name: one for name, one in beside.items() if not (dimensions.is_named(one) and dimensions.is_named(array))}
+    meshes = meshes_of(loose, array.shape)
     stated = attrs["axes"] if isinstance(attrs.get("axes"), str) else ""
     axes = reading.axes or ReadOptions.parse({"axes": stated}, str(file.path)).axes
-    axes = axes or dimensions.axes_of(array, beside, attrs) or settled(array.shape, meshes)
-    if not (axes := axes or next((order for order in usual if plausible(order, array.shape)), "")):
-        shown = dict(array.sizes) if dimensions.is_named(array) else array.shape
-        raise UsageError(
-            f"{file.path} does not say what the axes of {shown} are; give --axes with a letter for each, of "
-            f"n (trajectory), t, c (channel), x, y and z, such as --axes {example(array.shape)}"
-        )
+    axes = (
+        axes or dimensions.axes_of(array, beside, attrs) or settled(array.shape, meshes) or _usual(file, array, usual)
+    )
     first = Field.of(file, main, axes)
     if not reading.axes and any("m" in order for order in usual):  # the caller takes ensembles
         axes = "".join("m" if dimensions.is_member(dim) else axis for axis, dim in zip(axes, array.dims, strict=True))
@@ -65,36 +56,22 @@ def _parts(file: Container, reading: ReadOptions, usual: Sequence[str], within: 
         return [replace(part, member=number) for number, one in each for part in _parts(one, rest, usual, within)]
     if axes.count("n") > 1:  # such as a viscosity and a member: each value of the first makes a part
         dim = array.dims[axes.index("n")]
-        return [
-            part for one in _along(file, dim, first.array.sizes[dim]) for part in _parts(one, reading, usual, within)
-        ]
-    dims = dict(zip(axes, array.dims, strict=True))
-    named = {
-        axis: line
-        for axis in "t" + AXES
-        if axis in dims and (line := dimensions.coordinate(dims[axis], beside)) is not None
-    }
-    if "t" not in dims:  # a snapshot, which may have its time
-        clocks = [one for name, one in beside.items() if name.lower() in COORDINATES["t"] and one.size == 1]
-        named |= {"t": clocks[0]} if clocks else {}
+        return [part for one in _along(file, dim, array.sizes[dim]) for part in _parts(one, reading, usual, within)]
+    dims = dict(zip(first.axes, array.dims, strict=True))
+    named = dimensions.coordinates(dims, beside)
     lines = lines_of(meshes) | {axis: np.atleast_1d(line.values) for axis, line in named.items()}
-    # Where dimensions have names, an array as long as the trajectories are many may still lie along another one.
-    scalars = {
-        name: other
-        for name, other in beside.items()
-        if other.size == 1 or not dimensions.is_named(other) or dims.get("n") in other.dims
-    }
+    scalars = {name: one for name, one in beside.items() if name in loose or one.size == 1 or dims.get("n") in one.dims}
     params = parameters(attrs, scalars, first.sizes["n"])
-    found, unused = fields.gather(file, keys, first, group, attrs, reading, params.keys())
-    wraps = [(axis in named and dimensions.circles_the_globe(dims[axis], named[axis])) or None for axis in AXES]
+    found, unused = fields.gather(file, keys, first, group, params.keys(), reading)
+    globe = [(axis in named and dimensions.circles_the_globe(dims[axis], named[axis])) or None for axis in AXES]
     part = Part(
         file.path,
-        file.kind,
+        "NetCDF 4" if "_NCProperties" in attrs else file.kind,
         found,
         times=lines.get("t"),
         coordinates=lines,
         spacings={axis: beside[f"d{axis}"].values.ravel() for axis in "t" + AXES if f"d{axis}" in beside},
-        periodic=_periodic(beside, attrs, len(set(axes) & set(AXES))) or wraps,
+        periodic=_periodic(beside, attrs) or globe,
         clock={key: named["t"].attrs[key] for key in ("units", "calendar") if "t" in named and key in named["t"].attrs},
         params=params,
         split=split_named(within.partition("/")[0]),
@@ -102,6 +79,16 @@ def _parts(file: Container, reading: ReadOptions, usual: Sequence[str], within: 
         unused=unused,
     )
     return [part]
+
+
+def _usual(file: Container, array: Variable, usual: Sequence[str]) -> str:
+    if order := next((order for order in usual if plausible(order, array.shape)), ""):
+        return order
+    shown = dict(array.sizes) if dimensions.is_named(array) else array.shape
+    raise UsageError(
+        f"{file.path} does not say what the axes of {shown} are; give --axes with a letter for each, of "
+        f"n (trajectory), t, c (channel), x, y and z, such as --axes {example(array.shape)}"
+    )
 
 
 def _along(file: Container, dim: Any, size: int) -> list[Container]:
@@ -113,27 +100,21 @@ def _along(file: Container, dim: Any, size: int) -> list[Container]:
     ]
 
 
-def _periodic(beside: Mapping[str, Variable], attrs: Mapping[str, Any], dims: int) -> list[bool | None]:
+def _periodic(beside: Mapping[str, Variable], attrs: Mapping[str, Any]) -> list[bool | None]:
     """Numbers, a word for all axes, or the letters of those that wrap."""
     if "periodic" in beside:
         return [bool(flag) for flag in beside["periodic"].values.ravel()]
     word = str(attrs.get("periodic", "")).lower()
     if word in ("true", "yes", "false", "no"):
         return [word in ("true", "yes")]
-    return [axis in word for axis in AXES[:dims]] if word and set(word) <= {*AXES, ",", " "} else []
+    return [axis in word for axis in AXES] if word and set(word) <= {*AXES, ",", " "} else []
 
 
 def _unflattened(file: Container, main: str, reading: ReadOptions) -> tuple[Container, ReadOptions]:
     """With the grid of --shape in place of every axis that has as many points. MATLAB's x is the fastest."""
     points, shape, space = math.prod(reading.shape), file.arrays[main].shape, AXES[: len(reading.shape)]
-    axes = reading.axes.replace(space, "x") or next(
-        (
-            o
-            for o in ("x", "tx", "xt", "ntx")
-            if len(o) == len(shape) and shape.count(points) == 1 == (shape[o.index("x")] == points)
-        ),
-        "",
-    )
+    usual = [order for order in ("x", "tx", "xt", "ntx") if len(order) == len(shape) and shape.count(points) == 1]
+    axes = reading.axes.replace(space, "x") or next((order for order in usual if shape[order.index("x")] == points), "")
     if points not in shape or (len(axes) == len(shape) and shape[axes.index("x")] != points):
         raise UsageError(f"--shape makes {points} points, and {main} in {file.path} has shape {shape}")
     if len(axes) != len(shape):

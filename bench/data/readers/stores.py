@@ -16,9 +16,9 @@ _RAW: dict[str, Any] = {"mask_and_scale": False, "decode_times": False, "decode_
 def container_of(path: Path, kind: str) -> Container:
     container = Container(path, kind)
     groups = _zarr_groups(path) if kind == "Zarr" else {"": xr.open_dataset(path, engine="scipy", **_RAW)}
-    for group, dataset in groups.items():
+    for group, dataset in sorted(groups.items()):
         attrs = container.attrs[group] = dict(dataset.attrs)
-        for name, stored in dataset.variables.items():
+        for name, stored in sorted(dataset.variables.items()):  # Zarr lists them in any order
             if stored.dtype.kind in "biufc":
                 chunks = stored.encoding.get("preferred_chunks", {})
                 read = partial(_read, path, str(name), stored if kind == "Zarr" else None)
