@@ -49,16 +49,17 @@ class FileSource(Source):
         own = recording.trajectories(share.rows, share.frames, names)
         if recording.grid == self.described.grid:
             return own
+        mask = own.mask
 
         def coarse(read: Callable[..., Array]) -> Callable[..., Array]:
-            return lambda index, *span: self._on_grid(read(index, *span), own.mask(index) if own.mask else None)
+            return lambda index, *span: self._on_grid(read(index, *span), mask(index) if mask else None)
 
         return replace(
             own,
             read=coarse(own.read),
             static=coarse(own.static) if own.static else None,
             forcing=coarse(own.forcing) if own.forcing else None,
-            mask=(lambda index: self._mask_on_grid(mask(index))) if (mask := own.mask) else None,
+            mask=(lambda index: self._mask_on_grid(mask(index))) if mask else None,
         )
 
     def _find(self, cache: Path) -> tuple[Recording, Share, list[str]]:

@@ -47,7 +47,8 @@ def _save_dataset(dataset: xr.Dataset, path: Path) -> None:
     import dask
 
     dataset = dataset.drop_encoding()  # it could pack the values into fewer bits than they now have
-    for owner in (dataset, *dataset.variables.values()):
+    owners: list[Any] = [dataset, *dataset.variables.values()]
+    for owner in owners:
         storable = {name: np.asarray(value) for name, value in owner.attrs.items() if not isinstance(value, dict)}
         owner.attrs = {
             str(name): value.astype(np.int8)[()] if value.dtype == bool else owner.attrs[name]

@@ -93,7 +93,7 @@ class Recording:
         if not self.masked:
             return cropped(self.stored.read(part, rows, frames, self._places(role)), self.grid)
         values = cropped(self.stored.everything(part, rows, frames), self.grid)
-        missing = np.isnan(values).any(2, keepdims=True)
+        missing: Array = np.asarray(np.isnan(values).any(2, keepdims=True))
         return ~missing if role == "mask" else np.where(missing, 0, values[:, :, self._places(role)])
 
     def trajectory(self, row: Row, start: int, end: int, role: Role = "state") -> Array:

@@ -78,7 +78,7 @@ class _Motion:
                 f"{self.part.path} holds infinite values, or NaN or fill values that come and go, first seen in "
                 f"trajectory {self.earlier + rows[row]}, frame {frames[frame]}; only cells that stay empty are masked"
             )
-        empty = holes.any(2, keepdims=True)
+        empty = np.asarray(holes.any(2, keepdims=True))
         for row in np.flatnonzero(empty.all((1, 2, 3)))[:1]:
             raise UsageError(f"{self.part.path} holds only NaN or fill values in trajectory {self.earlier + rows[row]}")
         np.copyto(values, np.take_along_axis(values, empty.argmin(3, keepdims=True), 3), where=empty)

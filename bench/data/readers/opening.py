@@ -11,14 +11,14 @@ from bench.data.readers.containers import Container, blamed_on
 
 SUFFIXES = (".h5", ".hdf5", ".mat", ".nc", ".nc4", ".npy", ".npz", ".pt", ".pth")
 KNOWN = "HDF5, NetCDF, Zarr, .mat, .npy, .npz, .pt or text"
-_STARTS = {
+_STARTS: dict[bytes | tuple[bytes, ...], str] = {
     b"MATLAB 5": "MATLAB v5",
     b"\x93NUMPY": ".npy",
     b"\x80\x02\x8a\x0a": "old .pt",
     (b"CDF\x01", b"CDF\x02"): "NetCDF 3",
 }
 _AS_NETCDF = "and save it as NetCDF, or its array with numpy.save"
-_FOREIGN = {
+_FOREIGN: dict[bytes | tuple[bytes, ...], str] = {
     b"CDF\x05": "is NetCDF's CDF-5 variant; convert it with `nccopy -k nc4`",
     b"GRIB": f"is GRIB; open it with xarray and cfgrib, {_AS_NETCDF}",
     b"\x0e\x03\x13\x01": "is HDF4; convert it with `h4toh5`",

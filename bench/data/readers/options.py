@@ -29,7 +29,7 @@ class ReadOptions(Settings):
     key: tuple[str, ...] = ()
     static: tuple[str, ...] = ()
     forcing: tuple[str, ...] = ()
-    shape: tuple[PositiveInt, ...] = Field((), max_length=len(AXES))
+    shape: tuple[PositiveInt, ...] = Field(default=(), max_length=len(AXES))
     dt: PositiveFloat | None = None
     length: tuple[PositiveFloat, ...] = ()
     periodic: bool | str | None = None
@@ -72,9 +72,8 @@ class ReadOptions(Settings):
 
     def inputs(self) -> dict[str, Literal["static", "forcing"]]:
         """The role of each input that is named, by its name in lower case."""
-        return dict.fromkeys(map(str.lower, self.static), "static") | dict.fromkeys(
-            map(str.lower, self.forcing), "forcing"
-        )
+        roles: tuple[Literal["static", "forcing"], ...] = "static", "forcing"
+        return {name.lower(): role for role in roles for name in getattr(self, role)}
 
     def arguments(self) -> list[str]:
         """The options that say the same on the command line."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bench.core.errors import UsageError
+from bench.core.trajectories import Array
 from bench.data.readers import lazy
 from bench.data.readers.parts import Field, Part
 
@@ -23,7 +24,7 @@ def on_one_clock(parts: Sequence[Part]) -> list[Part]:
         if part.clock != parts[0].clock and "units" in part.clock and "units" in parts[0].clock:
             calendar = part.clock.get("calendar", "standard")
             with suppress(ValueError):  # units such as "1", which are no time
-                dates = cftime.num2date(part.times, units(part), calendar)
+                dates = cftime.num2date(_times(part), units(part), calendar)
                 part = replace(part, times=np.asarray(cftime.date2num(dates, units(parts[0]), calendar), float))
         timed.append(part)
     return timed
@@ -44,9 +45,13 @@ def _one(run: list[Part]) -> Part:
 
     if odd := next((part for part in run if part.times is None or outline(part) != outline(run[0])), None):
         raise UsageError(f"{odd.path} does not continue {run[0].path}; give files of one problem")
-    run = sorted(run, key=lambda part: np.ravel(part.times)[0])
+    run = sorted(run, key=lambda part: _times(part).flat[0])
     fields = [_field(pieces) for pieces in zip(*(part.fields for part in run), strict=True)]
-    return replace(run[0], fields=fields, times=np.concatenate([np.ravel(part.times) for part in run]))
+    return replace(run[0], fields=fields, times=np.concatenate([_times(part).ravel() for part in run]))
+
+
+def _times(part: Part) -> Array:
+    return np.empty(0) if part.times is None else part.times
 
 
 def _field(pieces: Sequence[Field]) -> Field:
