@@ -14,12 +14,12 @@ from bench.store.results import Cell
 Flag = Literal["", "improving", "overfit"]
 
 COLUMNS = ("step", "train_loss", "valid_rel_l2")
-IMPROVING, OVERFIT = 2, 1.25  # factors of the validation error
+FACTOR = 1.25  # of the validation error, either way
 SIGNS = {"improving": "↓", "overfit": "↑"}
 NOTES = {
-    "↓": f"↓ Still improving quickly: the last two validation errors are under 1/{IMPROVING} of the lowest in the first"
-    " half of training.",
-    "↑": f"↑ Had begun to overfit: the last two validation errors are over {OVERFIT} times two successive earlier ones,"
+    "↓": f"↓ Still improving quickly: the lowest validation error in the first two thirds of training is over {FACTOR}"
+    " times the last two.",
+    "↑": f"↑ Had begun to overfit: the last two validation errors are over {FACTOR} times two successive earlier ones,"
     " while the training loss fell.",
 }
 
@@ -33,7 +33,7 @@ def histories(cell: Cell) -> dict[int, Array]:
 def flag(history: Array) -> Flag:
     """Whether a run was still improving quickly, or had begun to overfit.
 
-    The rate decays to zero, so every curve ends flat, and progress is judged over the whole second half. One validation
+    The rate decays to zero, so every curve ends flat, and progress is judged over the whole last third. One validation
     rollout can be lucky or unlucky, so each side of a comparison must hold at two points or more.
     """
     steps, losses, errors = history.T
@@ -41,15 +41,15 @@ def flag(history: Array) -> Flag:
     at, errors = steps[measured], errors[measured]
     if len(errors) < 4 or not np.isfinite(errors[-2:]).all():
         return ""
-    early = errors[:-2][at[:-2] <= steps[-1] / 2]
-    if len(early) and errors[-2:].max() < early.min() / IMPROVING:
+    early = errors[:-2][at[:-2] <= steps[-1] * 2 / 3]
+    if len(early) and errors[-2:].max() < early.min() / FACTOR:
         return "improving"
     pairs = np.maximum(errors[:-3], errors[1:-2])
     best = int(pairs.argmin())
     then, now = (losses[(start <= steps) & (steps <= end)] for start, end in (at[best : best + 2], at[-2:]))
     then, now = then[np.isfinite(then)], now[np.isfinite(now)]
     fell = len(then) and len(now) and np.median(now) < np.median(then)
-    return "overfit" if fell and errors[-2:].min() > OVERFIT * pairs[best] else ""
+    return "overfit" if fell and errors[-2:].min() > FACTOR * pairs[best] else ""
 
 
 def cell_flag(cell: Cell) -> Flag:

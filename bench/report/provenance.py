@@ -37,10 +37,15 @@ def accounts(results: Results, wanted: Sequence[str]) -> list[Account]:
     return [_account(results, name) for name in names]
 
 
-def leaves(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def leaves(values: Any, name: str = "") -> Iterator[tuple[str, str]]:
     """Nested values as flat pairs of name and text."""
-    for key, value in values.items():
-        yield from leaves(value, f"{prefix}{key}: ") if isinstance(value, Mapping) else [(prefix + key, str(value))]
+    if isinstance(values, Mapping):
+        for key, value in values.items():
+            yield from leaves(value, f"{name}: {key}" if name else key)
+    elif isinstance(values, list) and len(values) == 1:
+        yield from leaves(values[0], name)
+    else:
+        yield name, str(values)
 
 
 def origins(results: Results) -> dict[str, str]:

@@ -6,10 +6,10 @@
 import io
 import sys
 import tarfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import numpy as np
@@ -19,13 +19,15 @@ from bench.core.trajectories import Array
 from bench.evaluation.names import round_steps
 from bench.report import wording
 from bench.report.measures import rank_step
+from bench.report.provenance import leaves
 from bench.store.folder import Store
 from bench.store.records import CaseInfo, Manifest, Result
 from bench.store.results import Results, describe
 from bench.system.files import atomic
 
 ARCHIVE = Path(__file__).with_name("published.tar.xz")
-SCALE = "quick"  # that is shown to a reader who has no results of their own
+SCALE, SUITE = "quick", "leaderboard"  # what a reader without results of their own is shown first
+LISTED = "listed"  # the archive keeps its manifests apart from its runs, so that only chosen ones are seen
 WHOLE_CURVES = ("rel_l2", "diverged")  # and the ranking's; other metrics are kept at round steps only
 _ARRAYS = ("history", "trajectory_rel_l2", "trajectory_steps", "spectrum_prediction", "spectrum_truth")
 
@@ -38,10 +40,10 @@ def _thinned(store: Store, result: Result, case: CaseInfo) -> dict[str, Array]:
 
 
 def contents(folders: Sequence[Path]) -> dict[str, bytes]:
-    """The files of the archive, by name: one folder of results, without pictures."""
+    """The files of the archive, by name: results without their pictures."""
     files: dict[str, bytes] = {}
     for store in map(Store, folders):
-        files |= {f"studies/{path.name}": path.read_bytes() for path in store.folder.glob("studies/*.json")}
+        files |= {f"{LISTED}/studies/{path.name}": path.read_bytes() for path in store.folder.glob("studies/*.json")}
         for manifest in store.manifests():
             cases = {case.name: case for case in manifest.cases}
             for run in manifest.planned:
@@ -68,35 +70,24 @@ def _unpacked(archive: Path) -> "TemporaryDirectory[str]":
     """It lasts as long as the process, since results open their arrays only when asked."""
     folder = TemporaryDirectory(prefix="afno-bench-published-")
     with tarfile.open(archive) as tar:
-        tar.extractall(Path(folder.name, "all"), filter="data")
+        tar.extractall(folder.name, filter="data")
     return folder
 
 
-def _showing(manifests: Sequence[Manifest]) -> Path:
-    """A folder of the published runs that lists only these manifests, as older than any run of a user's."""
+def _showing(manifests: Sequence[Manifest]) -> list[Path]:
+    """Folders of the published runs that list only these manifests, as older than any run of a user's."""
     root = Path(_unpacked(ARCHIVE).name)
-    folder = root / str(len(list(root.iterdir())))
-    for place, manifest in enumerate(sorted(manifests, key=lambda manifest: manifest.created)):
-        Store(folder).save_manifest(manifest.replace(created=place))
-    (folder / "runs").symlink_to(root / "all" / "runs")
-    return folder
-
-
-def _leaves(values: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(values, Mapping):
-        for key, value in values.items():
-            yield from _leaves(value, f"{name}.{key}" if name else key)
-    elif isinstance(values, list) and len(values) == 1:
-        yield from _leaves(values[0], name)
-    else:
-        yield name, values
+    listing = Store(Path(mkdtemp(dir=root)))
+    for place, manifest in enumerate(sorted(manifests, key=lambda one: (one.suite == SUITE, one.created))):
+        listing.save_manifest(manifest.replace(created=place))
+    return [root, listing.folder]
 
 
 def _protocol(manifest: Manifest, case: CaseInfo, stores: Sequence[Store]) -> dict[str, Any]:
     """The settings that every model shares on a case."""
     found = (store.result(run.key) for run in manifest.planned if run.case == case.name for store in stores)
     settings = next((result.settings for result in found if result and result.settings), {})
-    data = dict(_leaves({key: settings.get(key) for key in ("train", "test")}))
+    data = dict(leaves({key: settings.get(key) for key in ("train", "test")}))
     return {"first frame": case.start, "test steps": case.steps, "grid": case.grid, "data file": case.origin} | data
 
 
@@ -131,10 +122,10 @@ def join(folders: Sequence[Path]) -> tuple[Results, list[str]]:
 
     Without results of the user's, it is the newest published protocol alone.
     """
-    shipped, stores = Store(Path(_unpacked(ARCHIVE).name, "all")), [Store(folder) for folder in folders]
-    manifests = shipped.manifests()
+    shipped, stores = Store(Path(_unpacked(ARCHIVE).name)), [Store(folder) for folder in folders]
+    manifests = Store(shipped.folder / LISTED).manifests()
     if not any(store.manifests() for store in stores):
-        return Results([*folders, _showing([manifest for manifest in manifests if manifest.scale == SCALE])]), []
+        return Results([*folders, *_showing([manifest for manifest in manifests if manifest.scale == SCALE])]), []
     own, kept, differences = Results(folders), [], {}
     for manifest in _alike(own, manifests):
         # The newest manifest that has a case decides what its name stands for.
@@ -149,7 +140,7 @@ def join(folders: Sequence[Path]) -> tuple[Results, list[str]]:
     if not kept:
         cause = next(iter(differences.values()), "none of your problems is among theirs")
         raise UsageError(f"the published scores cannot join yours: {cause}")
-    return Results([*folders, _showing(kept)]), [
+    return Results([*folders, *_showing(kept)]), [
         f"Published scores are left out {text}." for text in differences.values()
     ]
 

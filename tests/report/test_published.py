@@ -28,8 +28,8 @@ def test_the_committed_tables_follow_from_the_committed_results(name, monkeypatc
 
 def test_the_shipped_scores_are_the_committed_ones_in_under_5_mb():
     with tarfile.open(published.ARCHIVE) as tar:
-        shipped = {entry.name: tar.extractfile(entry).read() for entry in tar if entry.name.endswith(".json")}
-    committed = {f"{path.parent.name}/{path.name}": path for folder in FOLDERS for path in folder.glob("*/*.json")}
+        shipped = {Path(one.name).name: tar.extractfile(one).read() for one in tar if one.name.endswith(".json")}
+    committed = {path.name: path for folder in FOLDERS for path in folder.glob("*/*.json")}
     assert shipped == {name: path.read_bytes() for name, path in committed.items()}, "run `make ship`"
     assert published.ARCHIVE.stat().st_size < 5e6
 

@@ -68,7 +68,7 @@ def scatter(
         ax.plot(cost, np.clip(error, low, math.sqrt(high * top)), **dot(name))
     if top > high:
         ax.axhspan(high, top, color="0.93", linewidth=0, zorder=0)
-        ax.text(0.01, 0.99, "diverged or off the scale", transform=ax.transAxes, va="top", size=5.5, color="0.3")
+        ax.text(0.01, 0.99, "off the scale", transform=ax.transAxes, va="top", size=5.5, color="0.3")
 
 
 def _points(contest: Contest, view: View, key: str) -> dict[str, tuple[float, float]]:

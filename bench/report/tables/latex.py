@@ -19,7 +19,7 @@ _STAND_INS = r"\providecommand\resizebox[3]{#3}\providecommand\cellcolor[1]{}\pr
 _MATHS = {"Rel.L2": "Rel.$L_2$", "Rel.H1": "Rel.$H_1$", "Cz": "$C_z$", "k": "$k$"}
 _LINES = 44  # of a float
 _QUEUED_FLOATS = 8  # LaTeX stops with an error when too many wait for a page
-# In points: the column, a letter, a sign, the space on each side of an entry, and the most that names are allowed for.
+# In points: the column, a letter, a sign, the least space on each side of an entry, and the most that names are allowed for.
 _WIDTH, _LETTER, _SIGN, _PADDING, _NAMES = 5.5 * 72.27, 4.4, 4, 2, 130
 
 
@@ -56,17 +56,30 @@ def _width(label: str, entries: Sequence[Entry]) -> float:
     return _LETTER * max(map(len, texts)) + 2 * _PADDING
 
 
-def _column_groups(table: Table) -> list[range]:
-    """As few as fit the width, filled from the left."""
+def _widths(table: Table) -> tuple[float, list[float]]:
+    """Estimates of the room beside the names, and of each column of entries."""
     rows = _rows(table)
     room = _WIDTH - min(_NAMES, _width(table.header[1], [row.name for row in rows]) - _LETTER)
-    starts, used = [0], 0.0
-    for column, label in enumerate(table.header[2:]):
-        width = _width(label, [row.entries[column] for row in rows if row.entries]) + _room_for_signs(table, column)
-        if used and used + width > room:
-            starts, used = [*starts, column], 0
-        used += width
-    return [range(start, end) for start, end in zip(starts, [*starts[1:], len(table.header) - 2], strict=True)]
+    return room, [
+        _width(label, [row.entries[column] for row in rows if row.entries]) + _room_for_signs(table, column)
+        for column, label in enumerate(table.header[2:])
+    ]
+
+
+def _column_groups(table: Table) -> list[range]:
+    """As few as fit the width, filled from the left."""
+    (room, widths), starts = _widths(table), [0]
+    for column in range(1, len(widths)):
+        if sum(widths[starts[-1] : column + 1]) > room:
+            starts.append(column)
+    return [range(start, end) for start, end in zip(starts, [*starts[1:], len(widths)], strict=True)]
+
+
+def _padding(table: Table, columns: range) -> float:
+    """Half of any spare room goes between the columns; the rest allows for a wider font."""
+    room, widths = _widths(table)
+    spare = max(0, room - sum(widths[columns.start : columns.stop]))
+    return min(_PADDING + spare / (4 * len(columns)), 6)
 
 
 def _short_blocks(table: Table) -> Iterator[Block]:
@@ -142,9 +155,10 @@ def _float(table: Table, parts: list[_Part], first: bool) -> Iterator[str]:
         yield rf"\caption{{{escape(table.title)}. {escape(table.scale)}}}\label{{tab:bench-{table.name}}}"
     else:
         yield rf"\addtocounter{{table}}{{-1}}\caption[]{{{escape(table.title)}, continued. {escape(table.scale)}}}"
-    yield rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{_PADDING}pt}}"
+    yield r"\centering\footnotesize"
     for part in parts:
-        yield r"\par\smallskip\resizebox{!}{\ifdim\height>0.76\textheight 0.76\textheight\else\height\fi}{%"
+        yield rf"\par\smallskip\setlength{{\tabcolsep}}{{{_padding(table, part.columns):.1f}pt}}%"
+        yield r"\resizebox{!}{\ifdim\height>0.76\textheight 0.76\textheight\else\height\fi}{%"
         yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
         yield "\n".join(_tabular(table, part)) + "}}"
     if notes := " ".join([*table.notes, "These results are partial."] if table.commands else table.notes):
