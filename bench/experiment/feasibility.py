@@ -12,7 +12,6 @@ import torch
 from torch.nn.modules.module import register_module_parameter_registration_hook
 
 from bench.core.errors import NotApplicable, UsageError
-from bench.core.registry import MODELS
 from bench.data.simulation import Simulation
 from bench.evaluation import cost
 from bench.experiment import estimate, limits
@@ -54,15 +53,12 @@ def check_data(task: Task, resources: Resources) -> None:
     _require(f"on the cache's disk, the data of {task.name}", size, shutil.disk_usage(folder).free, advice)
 
 
-def objection(run: Run, resources: Resources, thorough: bool) -> str:
-    """Why the method does not apply to the task, if it does not. A run that cannot fit in memory is refused.
-
-    Unless `thorough`, a user's model is only built, since a crash in it must cost its own run and not the command.
-    """
+def objection(run: Run, resources: Resources) -> str:
+    """Why the method does not apply to the task, if it does not. A run that cannot fit in memory is refused."""
     try:
         with computing(resources.threads), seeded(0), _counting_weights(run.method.name):
             if run.training and not resources.scheduler:
-                _check_memory(run, resources.device, thorough or run.method.model in MODELS.built_in)
+                _check_memory(run, resources.device)
             run.method.build(run.task.train.problem())
     except NotApplicable as reason:
         return str(reason)
@@ -86,7 +82,7 @@ def _counting_weights(name: str) -> Iterator[None]:
         yield
 
 
-def _check_memory(run: Run, device: torch.device, may_step: bool) -> None:
+def _check_memory(run: Run, device: torch.device) -> None:
     problem, recipe, room = run.task.train.problem(), run.method.recipe, _memory(device)
     what, advice = f"training {run.method.name} on {run.task.name}", "use --set for a smaller batch, grid or model"
     points = recipe.batch * math.prod(problem.grid)
@@ -97,8 +93,8 @@ def _check_memory(run: Run, device: torch.device, may_step: bool) -> None:
             model = run.method.build(problem)
             need += 16 * cost.parameter_count(model)
             # Following a step's shapes takes a second, so it is left out where nothing could fill the memory.
-            widest = max([1, *(weight.shape[-1] for weight in model.parameters() if weight.dim())])
-            if may_step and need <= room < 2000 * points * max(widest, 16):
+            widest = max([16, *(size for weight in model.parameters() for size in weight.shape)])
+            if need <= room < 2000 * points * min(widest, 4096):
                 one = estimate.training_cost(model, recipe.replace(batch=1, optimizer="adam"))[0]
                 two = estimate.training_cost(model, recipe.replace(batch=2, optimizer="adam"))[0]
                 need = max(need, one + (two - one) * (recipe.batch - 1))

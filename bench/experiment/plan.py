@@ -83,7 +83,7 @@ def one_task(request: Request, cache: Path) -> Task:
 
 
 def plan(request: Request, resources: Resources, thorough: bool = False) -> Experiment:
-    """Plan and check everything, and write nothing. With `thorough`, users' models are also tried and timed."""
+    """Plan and check everything, and write nothing. With `thorough`, users' models are timed too."""
     suites = chosen_suites(request)
     paired = [list(pairings(suite, request, resources.cache)) for *_, suite in suites]
     # All methods are scored on the same target frames, so rollouts start where the longest history ends.
@@ -104,7 +104,7 @@ def plan(request: Request, resources: Resources, thorough: bool = False) -> Expe
             ]
             for first in (Run(task, method, 0) for method in methods):
                 if (kind := estimate.kind_of(first)) not in objections and not resources.store.is_done(first.key):
-                    objections[kind] = feasibility.objection(first, resources, thorough)
+                    objections[kind] = feasibility.objection(first, resources)
                 if objections.get(kind):
                     skipped.append((first, objections[kind]))
                 else:

@@ -115,7 +115,7 @@ def searches(request: Request, resources: Resources, given: Space, use_default: 
         ):
             feasibility.check_data(task, resources)
             for method in methods:
-                if method.learns and not feasibility.objection(Run(task, method, 0), resources, thorough=False):
+                if method.learns and not feasibility.objection(Run(task, method, 0), resources):
                     space = _space(Run(task, method, 0), suite, spaces, use_default)
                     found.append(Search(Run(task, method, 0), suite, named, space, _study()))
     if not found:

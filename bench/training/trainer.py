@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -75,7 +75,8 @@ class Trainer:
 
     def loss(self, batch: Batch) -> Tensor:
         batch = self._with_noise(batch) if self.recipe.noise else batch
-        with torch.autocast(self.device.type, torch.bfloat16, self.recipe.bfloat16, cache_enabled=False):
+        halved = self.recipe.bfloat16 and self.device.type != "meta"  # where only shapes are followed
+        with torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False) if halved else nullcontext():
             return OBJECTIVES[self.recipe.objective](self.model, batch)
 
     def descend(self, batch: Batch) -> Tensor:

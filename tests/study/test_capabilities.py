@@ -101,5 +101,7 @@ def test_a_wave_is_learned_on_an_odd_grid_of_three_unequal_axes(cli):
 
 
 def test_a_3d_request_that_cannot_fit_gets_one_line(cli, empty_cache):
-    assert cli("run --pde ns-3d --model fno --set batch=4096 --set width=256").refused("GiB", "smaller batch")
+    Path("wide.py").write_text(PLAIN.replace("Conv1d", "Conv3d").replace("32", "4096"))
+    for model in ("fno --set width=256", "wide.py:Plain"):
+        assert cli("run --dry-run --pde ns-3d --set batch=4096 --model", model).refused("GiB", "smaller batch")
     assert not list(empty_cache.glob("*/*"))
