@@ -19,7 +19,7 @@ _STAND_INS = r"\providecommand\resizebox[3]{#3}\providecommand\cellcolor[1]{}\pr
 _MATHS = {"Rel.L2": "Rel.$L_2$", "Rel.H1": "Rel.$H_1$", "Cz": "$C_z$", "k": "$k$"}
 _LINES = 44  # of a float
 _QUEUED_FLOATS = 8  # LaTeX stops with an error when too many wait for a page
-# In points: the column, a letter, a sign, the least space on each side of an entry, and the most that names are allowed for.
+# In points: the column, a letter, a sign, the least space on each side of an entry, and the most reserved for names.
 _WIDTH, _LETTER, _SIGN, _PADDING, _NAMES = 5.5 * 72.27, 4.4, 4, 2, 130
 
 
