@@ -57,11 +57,10 @@ def tune(
     from bench.data.export import check_target
     from bench.experiment import search, tuned_suite
     from bench.experiment.resources import Resources
+    from bench.experiment.space import choice, parse_range
     from bench.store.results import command_line
 
-    given = dict(map(search.parse_range, space or ())) | (
-        {"lr": search.choice(list(dict.fromkeys(rate)))} if rate else {}
-    )
+    given = dict(map(parse_range, space or ())) | ({"lr": choice(list(dict.fromkeys(rate)))} if rate else {})
     resources, failures = Resources(results / "tuning", device, jobs, scheduler), {}
     found = search.searches(request, resources, given, use_default=not rate)
     out = out or results / "tuned.toml"

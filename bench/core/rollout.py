@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import islice
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -41,6 +42,7 @@ class Rollout:
     def __init__(self, model: Model, field: Tensor, inputs: Inputs, step: Step | None = None) -> None:
         self.model, self.inputs, self.frame = model, inputs, 0
         self._step, self._state_is_field = step or model.step, not (model.latent or model.defines("decode"))
+        self._has_fields = len(inputs.tensors()) > 1
         history = field[:, None].clone() if inputs.past is None else torch.cat([inputs.past, field[:, None]], 1)
         with model.given(now := self.now()):
             self.state = model.start(history, now)
@@ -54,7 +56,7 @@ class Rollout:
         model, before, now = self.model, self.state, self.now()
         if now.past is not None and not model.latent:  # a latent state has to carry its own past
             self.inputs = self.inputs.after(self.field()[:, None])
-        with model.given(now):
+        with model.given(now) if self._has_fields else nullcontext():
             state = self._step(_copy(before), now)
         self.state = self.inputs.masked(model.next_frame(before, state)) if self._state_is_field else state
         self.frame += 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench.core.errors import NotApplicable, UsageError, choose
-from bench.core.model import Model
+from bench.core.model import Model, Output
 from bench.core.problem import Problem
 from bench.core.registry import MODELS, Plugin
 from bench.experiment.overrides import RECIPE_KEYS, TRAINING, bare_options, recipes, values_for
@@ -26,15 +26,16 @@ class Method:
 
     def build(self, problem: Problem) -> Model:
         """The untrained model."""
-        cls = MODELS.get(self.reference, self.version).fresh()
+        plugin = MODELS.get(self.reference, self.version)
+        cls = plugin.fresh()
         if not self.learns:
             return cls(problem, cls.Options.parse(self.options, self.model))
         model = cls(problem.replace(history=self.recipe.history), cls.Options.parse(self.options, self.model))
         model.as_increment = self.recipe.output == "increment"
-        if model.as_increment and not (self.model in MODELS.built_in and cls.predicts == "state"):
+        if model.as_increment and not takes_increment(plugin):
             if cls.latent or cls.defines("decode"):
                 raise NotApplicable("its state is not the field, so its output cannot be read as an increment")
-            if cls.defines("loss") and self.recipe.objective == "native":
+            if self.recipe.objective == "native":
                 raise NotApplicable("its own loss does not know of output=increment; set an objective too")
         return model
 
@@ -62,16 +63,26 @@ def shared_changes(suite: Suite) -> dict[str, Any]:
     return {key: suite.set[key] for key in RECIPE_KEYS if key in suite.set} | values_for(suite.set, TRAINING)
 
 
+def predicts(plugin: Plugin[Model]) -> Output | None:
+    """What the model is known to put out. A user's subclass may add its input, whatever its base does."""
+    return plugin.cls.predicts if plugin.name in MODELS.built_in else vars(plugin.cls).get("predicts")
+
+
+def takes_increment(plugin: Plugin[Model]) -> bool:
+    """Whether its output can be read as an increment under its native objective."""
+    cls = plugin.cls
+    if plugin.name in MODELS.built_in and cls.predicts == "state":
+        return True
+    return predicts(plugin) != "increment" and not (cls.latent or cls.defines("decode") or cls.defines("loss"))
+
+
 def _named_recipe(name: str, plugin: Plugin[Model]) -> dict[str, Any]:
     """The parts of a named recipe that suit a model; recipes.toml says what each is for."""
-    parts, cls = recipes()[name], plugin.cls
-    # A user's subclass may add its input, whatever the class that it builds on does.
-    whole_state = (cls.predicts if plugin.name in MODELS.built_in else vars(cls).get("predicts")) == "state"
-    known = plugin.name in MODELS.built_in or not cls.defines("loss")
+    parts, whole_state = recipes()[name], predicts(plugin) == "state" and takes_increment(plugin)
     values = dict(parts.get("all", {}))
-    if whole_state and known:
+    if whole_state:
         values |= parts.get("predicts-state", {})
-    if not cls.defines("loss") or (whole_state and known):
+    if whole_state or not plugin.cls.defines("loss"):
         values |= parts.get("shared-objective", {})
     return values
 
@@ -88,8 +99,7 @@ def _fitted(recipe: Recipe, plugin: Plugin[Model], task: Task, name: str) -> Rec
         raise UsageError(
             f"select=best needs validation data, which {task.name} lacks; set it for all models, or add data"
         )
-    predicts = plugin.cls.predicts if plugin.name in MODELS.built_in else vars(plugin.cls).get("predicts")
     return recipe.replace(
         horizon=1 if recipe.objective == "one-step" else min(recipe.horizon, room),
-        output="native" if predicts == "increment" else recipe.output,
+        output="native" if predicts(plugin) == "increment" else recipe.output,
     )

@@ -10,67 +10,23 @@ from itertools import product
 from typing import Any
 
 import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
 from bench.core.errors import UsageError
 from bench.core.registry import MODELS
-from bench.experiment import feasibility, limits, overrides
+from bench.experiment import feasibility, overrides
 from bench.experiment.experiment import Experiment
 from bench.experiment.method import method_of
 from bench.experiment.plan import chosen_suites, owners_of, pairings
 from bench.experiment.request import Request
 from bench.experiment.resources import Resources
 from bench.experiment.run import Run
+from bench.experiment.space import Space, extremes, grid_size, space_of, value_of
 from bench.experiment.suite import Case, Suite
-
-Space = Mapping[str, BaseDistribution]
 
 TRIALS = 12
 ROUND = 4  # trials that are proposed together, whatever the number of workers
 PILOT_SHARE, PILOT_LEAST = 0.2, 20  # a trial first trains for this share of the steps, if that is enough to judge by
-DEFAULT_SPACE: Space = {
-    "lr": FloatDistribution(5e-4, 3e-2, log=True),
-    "output": CategoricalDistribution(["native", "increment"]),
-    "horizon": CategoricalDistribution([1, 3, 5]),
-    "noise": CategoricalDistribution([0.0, 0.03, 0.3]),
-}
-
-
-def parse_range(assignment: str) -> tuple[str, BaseDistribution]:
-    """KEY=A,B,C or KEY=LOW..HIGH. A positive range that spans a factor of ten is searched by its logarithm."""
-    key, text = overrides.split_assignment(assignment, "--space takes KEY=A,B,C or KEY=LOW..HIGH")
-    if ".." not in text:
-        limits.check_settings({key: (values := overrides.parse_list(text))})
-        return key, choice(values)
-    ends = [overrides.parse_value(end) for end in text.split("..")]
-    if (
-        len(ends) != 2
-        or not all(type(end) in (int, float) and math.isfinite(end) for end in ends)
-        or ends[0] >= ends[1]
-    ):
-        raise UsageError(f"--space {key:.40} needs two numbers, the lower first, as in 1e-4..1e-2; not {text!r:.40}")
-    limits.check_settings({key: ends})
-    kind = IntDistribution if all(isinstance(end, int) for end in ends) else FloatDistribution
-    return key, kind(ends[0], ends[1], log=0 < 10 * ends[0] <= ends[1])
-
-
-class _Choice(CategoricalDistribution):
-    """Optuna stores only plain values, so a list such as [8, 8] is drawn by its place among `values`."""
-
-    values: Sequence[Any]
-
-
-def choice(values: Sequence[Any]) -> BaseDistribution:
-    places = _Choice(range(len(values)))
-    places.values = values
-    return places
-
-
-def _value(distribution: BaseDistribution, drawn: Any) -> Any:
-    if isinstance(distribution, _Choice):
-        return distribution.values[drawn]
-    return float(f"{drawn:.3g}") if isinstance(distribution, FloatDistribution) else drawn
 
 
 @dataclass
@@ -116,13 +72,13 @@ def searches(request: Request, resources: Resources, given: Space, use_default: 
             feasibility.check_data(task, resources)
             for method in methods:
                 if method.learns and not feasibility.objection(Run(task, method, 0), resources):
-                    space = _space(Run(task, method, 0), suite, spaces, use_default)
+                    space = space_of(Run(task, method, 0), suite, spaces, use_default)
                     found.append(Search(Run(task, method, 0), suite, named, space, _study()))
     if not found:
         raise UsageError("none of these models learns on these tasks, so there is nothing to choose")
     for search in found:
-        extremes = {key: _extremes(distribution) for key, distribution in search.space.items()}
-        tried = [search.run({key: value}) for key, values in extremes.items() for value in values]
+        ends = {key: extremes(distribution) for key, distribution in search.space.items()}
+        tried = [search.run({key: value}) for key, values in ends.items() for value in values]
         # Trials with different histories are judged on the same target frames.
         start = max(run.method.recipe.history for run in [search.first, *tried]) - 1
         search.first = replace(search.first, task=replace(search.first.task, start=start))
@@ -132,29 +88,6 @@ def searches(request: Request, resources: Resources, given: Space, use_default: 
 def _study() -> optuna.Study:
     sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=ROUND, constant_liar=True)
     return optuna.create_study(sampler=sampler, pruner=optuna.pruners.MedianPruner(n_startup_trials=ROUND - 1))
-
-
-def _space(run: Run, suite: Suite, given: Space, use_default: bool) -> Space:
-    """The keys that apply to this model: the default ones that are not fixed by --set, then those given."""
-    method, cls = run.method, MODELS.get(run.method.reference).cls
-    fixed = {key.rpartition(".")[2] for key in suite.set if key.rpartition(".")[0] in ("", method.name, method.model)}
-    fixed |= cls.Options.model_fields.keys() - {"lr"} | suite.variants[method.name].options.keys()
-    if cls.latent or cls.defines("decode") or cls.defines("loss") or cls.predicts == "increment":
-        fixed |= set() if method.model in MODELS.built_in and cls.predicts == "state" else {"output"}
-    space = {key: values for key, values in DEFAULT_SPACE.items() if use_default and key not in fixed}
-    space |= {
-        key: values for key, values in given.items() if key in (*overrides.RECIPE_KEYS, *cls.Options.model_fields)
-    }
-    return space | overrides.values_for(given, method.model) | overrides.values_for(given, method.name)
-
-
-def _extremes(distribution: Any) -> list[Any]:
-    drawn = distribution.choices if hasattr(distribution, "choices") else (distribution.low, distribution.high)
-    return [_value(distribution, value) for value in drawn]
-
-
-def grid_size(space: Space) -> float:
-    return math.prod(len(d.choices) if isinstance(d, CategoricalDistribution) else math.inf for d in space.values())
 
 
 def _error(run: Run, resources: Resources) -> float:
@@ -186,7 +119,7 @@ def conduct(
             for number in range(done, int(min(done + ROUND, trials, size if size <= trials else trials))):
                 # The first trial of a sampled search is the model as it was given, so tuning never ends worse.
                 trial = search.study.ask({} if number == 0 and size > trials else dict(search.space))
-                values = {key: _value(search.space[key], drawn) for key, drawn in trial.params.items()}
+                values = {key: value_of(search.space[key], drawn) for key, drawn in trial.params.items()}
                 asked.append((search, trial, values, search.run(values)))
         pilots = [(search, trial, _pilot(run)) for search, trial, _, run in asked if grid_size(search.space) > trials]
         pilots = [pilot for pilot in pilots if pilot[2].method.recipe.steps >= PILOT_LEAST]

@@ -18,7 +18,7 @@ from bench.evaluation import evaluate
 from bench.evaluation.evaluate import Evaluation
 from bench.evaluation.given import score_given
 from bench.evaluation.own_metrics import own_metrics
-from bench.experiment import work
+from bench.experiment import fitting, work
 from bench.numerics.grid import CPU
 from bench.predictions.matching import Match
 from bench.store.folder import Store
@@ -69,7 +69,7 @@ def add_to_tables(
             values.update(predicted.data)
             yield torch.from_numpy(predicted)
 
-    problem = test.problem().replace(statistics=work.normalised_problem(train, cache, CPU).statistics)
+    problem = test.problem().replace(statistics=fitting.normalised_problem(train, cache, CPU).statistics)
     evaluation = evaluate.score_rollouts(
         rollouts,
         problem,

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 
 from bench.core.settings import Settings
 
-VERSION = 1
+VERSION = 2
 
 
 class Record(Settings):

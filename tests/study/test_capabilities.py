@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray
 
 import bench
 from bench.store.results import Results
@@ -29,7 +30,7 @@ def share_left(model, arrays, overrides=(), **how):
     """The model's one-step error over that of persistence."""
     Path("plain.py").write_text(PLAIN)
     np.savez("data.npz", **arrays)
-    settings = {"train": 200, "test": 20, "batch": 16, "output": "increment", **dict(overrides)}
+    settings = {"train": 200, "test": 20, "batch": 16, "fno.modes": 8, "output": "increment", **dict(overrides)}
     common = {"scale": "smoke", "data": "data.npz", "axes": "ntx", "periodic": True, "steps": 200}
     errors = bench.run(models=[model, "persistence"], overrides=settings, **common, **how).rmse
     return errors[0] / errors[1]
@@ -65,19 +66,19 @@ def test_methods_with_different_histories_have_the_same_targets(cli):
     u = np.arange(1.0, 10)[:, None] ** 2 + smooth(0, 10, 1)  # frame t is (t + 1)², plus what never changes
     np.save("u.npy", u)
     models = "--model persistence --model fno --model afno"
-    assert cli("run --scale smoke --data u.npy --axes ntx", models, "--set fno.history=4").code == 0
+    assert cli("run --scale smoke --data u.npy --axes ntx", models, "--jobs 1 --set fno.history=4").code == 0
     study = Results([Path("results")]).study("long-horizon")
     assert {(cell.case.start, cell.curve("rmse").shape) for cell in study.cells.values()} == {(3, (1, 5))}
     assert study.cells["u", "persistence"].curve("rmse")[0] == pytest.approx(np.arange(5, 10) ** 2 - 16)
 
 
 def test_what_masked_cells_hold_changes_neither_training_nor_a_score(cli):
-    import xarray
-
     u, scores = smooth(0, 10, 1) + 0.1 * smooth(1, 10, 6), []
     u[..., 3:6] = np.nan
     for name, fill in {"low": -9999.0, "high": 1e20}.items():
-        xarray.Dataset({"u": (("sample", "time", "x"), u)}).to_netcdf(f"{name}.nc", encoding={"u": {"_FillValue": fill}})
+        xarray.Dataset({"u": (("sample", "time", "x"), u)}).to_netcdf(
+            f"{name}.nc", encoding={"u": {"_FillValue": fill}}
+        )
         table = bench.run(scale="smoke", data=f"{name}.nc", models=["fno", "afno", "persistence"])
         scores.append(table[["rel_l2", "rel_h1", "vrmse", "crmse"]].to_numpy())
     np.testing.assert_array_equal(*scores)

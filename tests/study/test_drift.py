@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from bench.experiment import work
+from bench.experiment import fitting
+from bench.training.loop import History
 
 ROOT = Path(__file__).parents[2]
 ROW = "long-horizon/burgers/fno/0"
@@ -90,7 +91,7 @@ def test_the_gate_trains_afresh_whatever_the_cache_holds(cli, monkeypatch):
     cli("run --suite own.toml")
     assert cli("check --baseline base.json --suite own.toml --update").code == 0
     assert cli("check --baseline base.json").code == 0
-    monkeypatch.setattr(work, "train", lambda *_: 0.0)
+    monkeypatch.setattr(fitting, "train", lambda *_: History())
     assert cli("check --baseline base.json").code == 1
 
 

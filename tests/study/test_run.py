@@ -15,7 +15,7 @@ import bench
 from bench.core.objectives import Batch
 from bench.core.registry import MODELS
 from bench.core.settings import digest
-from bench.experiment import work
+from bench.experiment import fitting
 from bench.experiment.plan import plan
 from bench.experiment.request import Request
 from bench.experiment.resources import Resources
@@ -29,7 +29,7 @@ SMALL = "run --scale smoke --jobs 1 --pde burgers --model fno --model afno --mod
 @pytest.fixture
 def no_training(monkeypatch):
     def forbid():
-        monkeypatch.setattr(work, "train", lambda *_: pytest.fail("a model was trained"))
+        monkeypatch.setattr(fitting, "train", lambda *_: pytest.fail("a model was trained"))
 
     return forbid
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.experiment import work
+from bench.experiment import fitting
 from bench.store.results import Results
 
 TUNE = "tune --scale smoke --jobs 1 --pde burgers"
@@ -36,7 +36,7 @@ def test_it_finds_the_output_form_prunes_resumes_and_writes_a_suite_that_runs(cl
     assert "as given" in trials(first)[0]
     assert "pruned" in first.out
     assert tomllib.loads(Path("suites/best.toml").read_text())["cases"]["burgers"]["set"]["Plain.output"] == "increment"
-    monkeypatch.setattr(work, "train", lambda *_: pytest.fail("a model was trained again"))
+    monkeypatch.setattr(fitting, "train", lambda *_: pytest.fail("a model was trained again"))
     assert trials(cli(command, "--trials 8")) == trials(first)[:8]
     assert cli("run --jobs 1 --suite suites/best.toml").code == 0  # with the weights of the best trial
     cells = Results([Path("results")]).study("long-horizon").cells
