@@ -25,6 +25,8 @@ def _differences(line: Array) -> Array:
 
 def _step(line: Array) -> float | None:
     """The step that all rows of `line` keep, or None if they keep none."""
+    if not np.isfinite(line).all():
+        return None
     steps = _differences(line)
     step = float(steps.mean())
     rounding = min(4 * _resolution(line), abs(step) / 4)  # more could hide a missing frame

@@ -33,7 +33,7 @@ def save(
     split: Split | None,
     params: Array,
     times: Array,
-    pieces: hdf5.Pieces,
+    pieces: Iterable[hdf5.Piece],
     dtype: DTypeLike,
     ensemble: bool = False,
 ) -> None:

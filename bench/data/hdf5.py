@@ -36,9 +36,6 @@ class Piece(NamedTuple):
     mask: Array | None = None
 
 
-Pieces = Iterable[Piece | tuple[slice, int, Array]]
-
-
 def axes(problem: Problem, ensemble: bool = False) -> str:
     return ("nmtc" if ensemble else "ntc") + AXES[: problem.dims]
 
@@ -57,14 +54,13 @@ def fill(
     create: Callable[[str, tuple[int, ...], DTypeLike], Any],
     count: int,
     frames: int,
-    pieces: Pieces,
+    pieces: Iterable[Piece],
     dtype: DTypeLike,
     ensemble: bool = False,
 ) -> dict[str, Any]:
     """Write pieces into arrays, which `create(name, shape, dtype)` makes when a piece first needs them."""
     arrays: dict[str, Any] = {}
-    for piece in pieces:
-        rows, start, values, static, forcing, mask = Piece(*piece)
+    for rows, start, values, static, forcing, mask in pieces:
         for name, given in {"u": values, "static": static, "forcing": forcing, "mask": mask}.items():
             if given is None:
                 continue
@@ -84,7 +80,7 @@ def write(
     split: Split | None,
     params: Array,
     frames: int,
-    pieces: Pieces,
+    pieces: Iterable[Piece],
     dtype: DTypeLike = np.float32,
     times: Array | None = None,
     ensemble: bool = False,

@@ -39,8 +39,9 @@ def write(
         for name, line in lines.items():
             file.dimensions[name] = len(line)
             file.create_variable(name, (name,), data=line).attrs["long_name"] = name
-        # Only time has an `axis`: ParaView takes X and Y for longitude and latitude, and draws a globe.
-        file["time"].attrs["axis"] = "T"
+        # Only time has an `axis`: ParaView takes X and Y for longitude and latitude, and draws a globe. It
+        # reads only text of a fixed length.
+        file["time"].attrs["axis"] = np.bytes_("T")
 
         def create(name: str, role: str, dims: tuple[str, ...], dtype: Any) -> Any:
             key = re.sub(r"\W", "_", name)

@@ -37,7 +37,9 @@ class Recording:
         self.parts = read_files(files, root, reading, usual, snapshots=not usual)
         self.rows = [(number, row) for number, part in enumerate(self.parts) for row in range(part.count)]
         first, self.masked = self.parts[0], False
-        self.notes = [f"not used: {', '.join(first.unused)}"] if first.unused else []
+        self.notes: list[str] = []
+        if first.unused:
+            self.notes.append(f"not used: {', '.join(first.unused):.300}; --key, --static or --forcing can name one")
         self._check_shapes()
         samples = self._samples()
         self.stored = Channels(self.parts, samples)

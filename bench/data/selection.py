@@ -100,8 +100,7 @@ def select(recording: Recording, caps: Caps, cache: Path, name: str = "", tuning
         notes.append(f"models are given {', '.join(given)}")
     if problem.mask:
         notes.append("cells that hold NaN or a fill value throughout are masked: left out of training and scores")
-    longest = {split: max(recording.parts[number].frames for number, _ in s.rows) for split, s in whole.items()}
-    if len(recording.rows) > 1 and any(longest[split] > len(share.frames) for split, share in whole.items()):
+    if any(len({recording.parts[number].frames for number, _ in share.rows}) > 1 for share in whole.values()):
         notes.append("trajectories differ in length, so those of a split all end with its shortest")
     return Selection(name, sources["train"], sources.get("valid"), sources["test"], notes)
 

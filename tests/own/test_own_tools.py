@@ -130,7 +130,14 @@ TABLES = {
 def test_text(tmp_path, name):
     write, axes = TABLES[name]
     write(tmp_path / "a.csv")
-    assert_array_equal(everything(opened(tmp_path / "a.csv", axes=axes))[0, :, 0], WAVE)
+    assert_allclose(everything(opened(tmp_path / "a.csv", axes=axes))[0, :, 0], WAVE, rtol=1e-12)
+
+
+@pytest.mark.parametrize("cell", ["1.5x", "#DIV/0!"])
+def test_a_faulty_first_row_is_not_taken_for_a_heading(cli, cell):
+    np.savetxt("a.csv", WAVE, delimiter=",")
+    Path("a.csv").write_text(f"{cell},{Path('a.csv').read_text().partition(',')[2]}")
+    assert cli("data info a.csv --axes tx").refused(cell)
 
 
 @pytest.mark.parametrize("mark", [",", "    "])

@@ -42,7 +42,8 @@ def parameters(attrs: Mapping[str, Any], arrays: Mapping[str, Variable] = {}, co
     for name, array in arrays.items():
         if array.dtype.kind != "c" and array.size == max(array.shape, default=1) in (1, count):
             values = array.values.ravel()
-            counting = array.dtype.kind in "iu" and count > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
-            if not (counting and values.size > 1) and (letter_of(name, array) != "t"):
+            whole = array.dtype.kind in "iu" or (array.dims == (name,) and values[0] in (0, 1))
+            counting = whole and values.size > 2 and (np.diff(values) == 1).all()
+            if not counting and letter_of(name, array) != "t":
                 found[name] = values
     return {name: values for name, values in found.items() if is_physical(name)}

@@ -15,7 +15,8 @@ from bench.data.readers.dimensions import letter_of
 from bench.data.readers.numpy_arrays import require_small
 
 SUFFIXES = (".csv", ".dat", ".tsv", ".txt")
-_COMSOL = re.compile(r"([^\s,;\"]+)(?: \([^@]*?\))? @ (?:\d+: )?t=([-+.\deE]+)")
+_COMSOL = re.compile(r"([^\s,;\"]+)(?: \([^@]*?\))? @ (?:\d+: )?t=([-+.\deE]+)", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*(%|#(?!N/A|DIV/0|VALUE|NUM|REF))")  # those are a spreadsheet's errors
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 
 
@@ -42,27 +43,29 @@ def _cells(line: str, separator: str) -> list[str]:
     return re.split(separator, line.strip(" "))
 
 
+def _is_data(line: str, separator: str) -> bool:
+    """A row with a faulty cell is data too, so that it is reported. A heading may be a word and then positions."""
+    cells = [cell.strip(' "') for cell in _cells(line.rstrip(" \t,;"), separator)]
+    numbers = [float(cell.replace(",", ".")) for cell in cells if _NUMBER.fullmatch(cell)]
+    steps = np.diff(numbers)
+    heading = not _NUMBER.fullmatch(cells[0]) and ((steps > 0).all() or (steps < 0).all())
+    return 2 * len(numbers) > len(cells) and not heading and not _COMMENT.match(line)
+
+
 def _table(path: Path) -> tuple[str, pd.DataFrame]:
     """The last line above the numbers, and the numbers. An empty cell is NaN."""
     text = path.read_text("utf-8-sig", errors="replace")
     lines = [line for line in text.splitlines() if line.strip(' \t,;"')]
-    rows = [line for line in lines if not line.lstrip().startswith(("#", "%"))]
-    separator = next((mark for mark in ";\t," if rows and mark in rows[-1]), r"\s+")
-
-    def numeric(line: str) -> bool:
-        cells = [cell.strip(' "') for cell in _cells(line, separator)]
-        return any(cells) and all(_NUMBER.fullmatch(cell) for cell in cells if cell)
-
-    if (first := next((number for number, line in enumerate(lines) if numeric(line)), None)) is None:
+    rows = [line for line in lines if not _COMMENT.match(line)]
+    separator = next((mark for mark in ";\t," if rows and mark in rows[len(rows) // 2]), r"\s+")
+    if (first := next((number for number, line in enumerate(lines) if _is_data(line, separator)), None)) is None:
         raise UsageError(f"{path} is text, but holds no table of numbers")
-    # pandas heads a table with the numbers of its columns, and leaves the corner empty.
-    first += lines[first].startswith((separator, '""')) and not rows[-1].startswith(separator)
-    body = [line for line in lines[first:] if not line.lstrip().startswith(("#", "%"))]
+    body = [line for line in lines[first:] if not _COMMENT.match(line)]
     if odd := next((line for line in body if len(_cells(line, separator)) != len(_cells(body[0], separator))), None):
         raise UsageError(f"{path} has rows of different lengths, as in the one that starts {odd[:40]!r}")
     decimal = "," if separator in ";\t" and "," in "".join(body) else "."
     try:
-        options = {"sep": separator, "decimal": decimal, "skipinitialspace": True, "float_precision": "round_trip"}
+        options = {"sep": separator, "decimal": decimal, "skipinitialspace": True}
         table = pd.read_csv(io.StringIO("\n".join(body)), header=None, dtype=float, **options)
     except ValueError as error:
         raise UsageError(f"{path} holds more than numbers below its heading: {error}") from error
@@ -84,7 +87,8 @@ def _comsol(path: Path, table: pd.DataFrame, columns: list[tuple[str, str]]) -> 
 
 def _gridded(path: Path, rows: pd.DataFrame) -> xr.Dataset:
     """From a row for each place. Those without one, such as the inside of an obstacle, are NaN."""
-    places = rows.index.to_frame()
+    if not np.isfinite(places := rows.index.to_frame()).all(axis=None):
+        raise UsageError(f"{path} has a row whose position or time is missing")
     rows.index = pd.MultiIndex.from_frame((places / (sizes := places.abs().max().replace(0, 1))).round(12) * sizes)
     if not rows.index.is_unique or np.prod(rows.index.levshape, dtype=float) > 4 * len(rows):
         raise UsageError(f"the points in {path} do not form a grid; export the solution on a regular grid")
