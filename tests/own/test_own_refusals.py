@@ -43,6 +43,7 @@ CASES = {
     "empty": ({"u": U[:0]}, "--axes ntx", "empty"),
     "bad dt": ({"u": U}, "--axes ntx --dt 0", "dt"),
     "two lengths in 1D": ({"u": U}, "--axes ntx --length 1,2", "--length"),
+    "half a layout": ({"dimensions/x": X, "t0_fields/u": U}, "", "--axes and --key"),
     "Darcy": ({"tensor": U, "nu": U, "x-coordinate": X}, "", "steady"),
     "a suite about its own PDEs": ({"u": U}, "--axes ntx --suite cross-re", "its own PDEs"),
     "only models that need the equation": ({"u": U}, "--axes ntx --model solver", "needs the equation"),

@@ -157,7 +157,7 @@ def test_the_stored_command_repeats_the_run(cli):
 def test_info(cli, grid):
     np.savez("a.npz", u=telling(c=2, grid=grid), nu=np.linspace(1, 2, 10), dt=0.25, axes="ntcxy"[: 3 + len(grid)])
     reply = cli("data info a.npz")
-    for fact in ("7, dt = 0.25", "2: u_0, u_1", "nu from 1 to 2", "train 8 × 7 frames, test 2 × 7", "not periodic"):
+    for fact in ("7, dt = 0.25", "2: u_0, u_1", "nu from 1 to 2", "valid 1 × 7 frames, test 2 × 7", "not periodic"):
         assert fact in reply.out
     assert Path("a-preview.png").read_bytes().startswith(b"\x89PNG")
 

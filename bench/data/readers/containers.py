@@ -31,8 +31,8 @@ class Container:
 
 
 @contextmanager
-def blamed_on(path: Path) -> Iterator[None]:
-    """Around a library that decodes the file. Each has its own errors for a bad one; users get one kind."""
+def blamed_on(path: Path, fault: str = "is truncated or damaged") -> Iterator[None]:
+    """Each library has its own errors for a bad file; users get one kind."""
     try:
         yield
     except UsageError:
@@ -42,4 +42,4 @@ def blamed_on(path: Path) -> Iterator[None]:
     except PermissionError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except Exception as error:
-        raise UsageError(f"{path} is truncated or damaged ({one_line(error):.160})") from error
+        raise UsageError(f"{path} {fault} ({one_line(error):.160})") from error

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.core.errors import UsageError
 from bench.data.readers import apebench, conventions, fno, neuraloperator, own, pdebench, pypde, runs, text, well
-from bench.data.readers.containers import Container
+from bench.data.readers.containers import Container, blamed_on
 from bench.data.readers.names import SPLIT_WORD, natural, split_named, splits_of
 from bench.data.readers.opening import KNOWN, SUFFIXES, is_store, kind_of, open_container
 from bench.data.readers.options import ReadOptions
@@ -60,8 +60,8 @@ def _known_layout(file: Container, reading: ReadOptions) -> list[Part] | None:
     """Unless an option asks for something that the layout does not have."""
     try:
         parts = next((found for reader in READERS if (found := reader(file))), None)
-    except (UsageError, KeyError, ValueError) as error:
-        if reading.axes or not isinstance(error, UsageError):  # it only resembles the layout
+    except (UsageError, KeyError):
+        if reading.axes:
             return None
         raise
     if parts is None or reading.shape or reading.axes not in ("", parts[0].fields[0].axes):
@@ -92,7 +92,8 @@ def read_files(
         if missing := file.sources - given - {path.parent.resolve()}:
             raise UsageError(f"{path} keeps values in {min(missing)}; give a folder that holds both")
         sources |= file.sources
-        found = _known_layout(file, reading) or conventions.read(file, reading, usual)
+        with blamed_on(path, "is not laid out as it seems to be; give --axes and --key to read it as plain arrays"):
+            found = _known_layout(file, reading) or conventions.read(file, reading, usual)
         chosen = reading.replace(key=tuple(_field_name(found[0], file, key) for key in reading.key))
         parts += [replace(narrowed(part, chosen), split=part.split or named[path]) for part in found]
     order = {path: number for number, path in enumerate(files)}
