@@ -45,16 +45,23 @@ def _model(cell: Cell) -> dict[str, Any]:
     style = line_style(cell.model.name)
     look = {
         "colour": style["color"],
-        "dash": _DASHES.get(style["linestyle"], "longdash"),
+        "dash": _DASHES.get(style["linestyle"], "8px,2px,2px,2px"),
         "symbol": _SYMBOLS.get(style["marker"], "circle"),
     }
     kind = {"control": not marks.is_ranked(cell), "published": is_published(cell)}
     return _names(cell.model.name, cell.model.label) | look | kind
 
 
+def _values(cell: Cell, metric: str, points: Array) -> Array:
+    """(point, seed). A summary of the whole rollout is the same at every point."""
+    if metric in PER_ROLLOUT:
+        return np.tile(cell.scalars("summary", metric), (len(points), 1))
+    return cell.curve(metric)[:, points - 1].T
+
+
 def _cell(contest: Contest, cell: Cell, metrics: Sequence[str], points: Array) -> dict[str, Any]:
     return {
-        "values": [_numbers(cell.curve(metric)[:, points - 1].T) for metric in metrics],  # (metric, point, seed)
+        "values": [_numbers(_values(cell, metric, points)) for metric in metrics],
         "diverged": _numbers(cell.curve("diverged")[:, points - 1].mean(0)),
         "cost": {key: _numbers(cell.scalars("cost", key).mean()) for key in _COSTS},
         "histories": [_numbers(history.T) for history in learning.histories(cell).values()],
@@ -127,7 +134,7 @@ def data(outline: Outline) -> dict[str, Any]:
         *measures.further_metrics(view.cells),
         selection.metric,
     ]
-    metrics = [key for key in dict.fromkeys(wanted) if key and key not in PER_ROLLOUT]
+    metrics = [key for key in dict.fromkeys(wanted) if key]
     ends = {step for c in contests for step in (c.case.window, measures.rank_step(c.case), *round_steps(c.case.steps))}
     steps = sorted((ends | {selection.step}) - {0})
     counted = {contest.case.name for contest in outline.overall.contests}
@@ -136,9 +143,9 @@ def data(outline: Outline) -> dict[str, Any]:
         "scale": {"label": view.scale, "tex": latex_text.escape(view.scale)},
         "models": [_model(cells[name]) for name in models],
         "problems": [_problem(c, models, metrics, steps) | {"counted": c.case.name in counted} for c in contests],
-        "metrics": [_names(key, measures.label_of(key)) for key in metrics],
+        "metrics": [_names(key, measures.label_of(key)) | {"whole": key in PER_ROLLOUT} for key in metrics],
         "steps": steps,
-        "start": {"metric": selection.metric if selection.metric in metrics else "", "step": selection.step},
+        "start": {"metric": selection.metric, "step": selection.step},
         "costs": [pair for pair in _COSTS.items() if any((c.scalars("cost", pair[0]) > 0).any() for c in view.cells)],
         "signs": {sign: {"label": note, "tex": latex_text.escape(note)} for sign, note in marks.NOTES.items()},
         "signsInTex": {sign: latex_text.escape(sign) for sign in marks.NOTES},

@@ -29,6 +29,7 @@ LABELS = {
     "frmse": "fRMSE",
     "crmse": "cRMSE",
     "valid_steps": "Valid steps",
+    "gmean100": "GMean100",
     "crps": "CRPS",
     "spread_skill": "Spread/skill",
     "coverage": "Coverage",

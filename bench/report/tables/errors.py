@@ -40,7 +40,7 @@ def by_metric(sheet: Sheet) -> Table:
     if late:
         notes.append(f"{', '.join(map(label_of, late))}: at {sheet.steps(rank_step)} of a rollout.")
     further = [one_step(key) for key in STANDARD if key not in {*keys, "diverged"}]
-    further += [stored("summary", key) for key in ("valid_steps", "diverged") if key not in keys]
+    further += [stored("summary", key) for key in (*PER_ROLLOUT, "diverged") if key not in keys]
     return sheet.table(_TITLE, list(map(measure, keys)), [*notes, COST_NOTE], further)
 
 

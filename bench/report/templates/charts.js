@@ -26,7 +26,7 @@ const CHARTS = {
   }),
   "error-against-cost": ({ metric, step, point, ranked }) => ({
     x: axis(form.elements.cost.selectedOptions[0]?.text ?? "", true),
-    y: axis(`${data.metrics[metric].label}, step ${step}`, ranked),
+    y: axis(measureOf({ metric, step }), ranked),
     lines: (cell) => {
       const cost = cell.cost[form.elements.cost.value];
       return cost > 0 ? [{ x: [cost], y: [errorAt(cell, metric, point)], mode: "markers" }] : [];
@@ -80,7 +80,9 @@ async function drawChart(box) {
   const { models, columns } = chosen();
   const named = new Set();
   const panels = columns.map((column) => {
-    const panel = CHARTS[box.id](column);
+    // A summary of the whole rollout has no curve, so the first metric is drawn in its place.
+    const curveless = box.id === "error-against-step" && data.metrics[column.metric].whole;
+    const panel = CHARTS[box.id](curveless ? { ...column, metric: 0, ranked: true } : column);
     return { ...panel, title: column.problem.label, traces: traces(panel, column.problem, models, named) };
   }).filter((panel) => panel.traces.length);
   if (!panels.length) {

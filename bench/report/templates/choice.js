@@ -55,6 +55,12 @@ function chosen() {
   return { models: places("model"), columns };
 }
 
+/** Such as "Rel.L2, step 100". */
+function measureOf({ metric, step }) {
+  const { label, whole } = data.metrics[metric];
+  return whole ? label : `${label}, step ${step}`;
+}
+
 /** The mean over seeds: Infinity where a rollout diverged, and NaN where there is no value. */
 function errorAt(cell, metric, point) {
   if (!cell || point < 0) return NaN;

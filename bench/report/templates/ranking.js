@@ -60,7 +60,7 @@ function rankingCell(entry, { problem, metric, step, point }, model) {
   const share = entry.cell.diverged[point];
   const remarks = [share > 0 ? `${Math.max(1, Math.round(100 * share))}% of rollouts` : "", entry.cell.shortfall];
   cell.append(...remarks.filter(Boolean).map((remark) => element("small", {}, remark)));
-  const shown = point < 0 ? [] : [[`${data.metrics[metric].label}, step ${step}`, entry.cell.values[metric][point]]];
+  const shown = point < 0 ? [] : [[measureOf({ metric, step }), entry.cell.values[metric][point]]];
   cell.addEventListener("click", () => openCell([problem.study, problem.name, model.name], shown));
   return cell;
 }
@@ -69,7 +69,7 @@ function showRanking() {
   const { columns, rows, notes } = ranking();
   const heading = (className, ...children) => element("th", { scope: "col", className }, ...children);
   const head = element("tr", {}, heading("words", "Model"), heading("", "Mean rank"), ...columns.map((column) =>
-    heading("", column.problem.label, element("small", {}, `${data.metrics[column.metric].label}, step ${column.step}`))));
+    heading("", column.problem.label, element("small", {}, measureOf(column)))));
   const body = rows.map(({ model, entries, shown }) => element("tr", { className: model.control ? "control" : "" },
     element("th", { scope: "row", className: "words" }, model.label),
     element("td", {}, shown),
@@ -104,7 +104,7 @@ function rankingAsLatex() {
     "\\toprule",
     line(["Model", "Mean rank", ...columns.map((column) => column.problem.tex)]),
     line(["", "", ...columns.map((column) => data.metrics[column.metric].tex)]),
-    line(["", "", ...columns.map((column) => `step ${column.step}`)]),
+    line(["", "", ...columns.map((column) => (data.metrics[column.metric].whole ? "" : `step ${column.step}`))]),
     "\\midrule",
     ...rows.map((row) => line([row.model.tex, dashes(row.shown), ...row.entries.map(entry)])),
     "\\bottomrule",
