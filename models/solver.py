@@ -15,8 +15,10 @@ from bench.core.settings import Settings
 from bench.layers.physics import Physics
 from bench.solvers.flow import Flow
 from bench.solvers.frames import regrid, regrid_inputs
-from bench.solvers.seeding import globals_kept, seed_globals
+from bench.solvers.seeding import globals_kept
 from bench.solvers.solver import Solver
+from bench.solvers.symmetries import ignores_cell_size
+from bench.solvers.trials import trial_step
 
 
 class ClassicalSolver(Model):
@@ -58,6 +60,8 @@ class ClassicalSolver(Model):
             raise NotApplicable(f"the solver does not run on the grid {self.physics.grid}: {error}") from error
         if inputs.mask is not None and not torch.allclose(whole, stored, atol=1e-12 * float(whole.abs().max())):
             raise NotApplicable(f"{solver.name}.step reads its masked cells, and the data holds nothing there")
+        if self.physics.grid != self.simulator.grid_shape() and ignores_cell_size(self.simulator):
+            raise NotApplicable(f"{solver.name}.step does not use the size of a cell, so it has no coarser form")
         if self.substeps != self.simulator.substeps and not solver.takes_dt:
             raise NotApplicable(f"{solver.name}.step does not take `dt`, so its steps cannot be stretched")
 
@@ -90,6 +94,4 @@ class ClassicalSolver(Model):
 
 
 def _one_step(solver: Solver, field: Tensor, inputs: Inputs) -> Tensor:
-    seed_globals("train", 0)
-    solver.follow("train", 0)
-    return inputs.masked(solver.decode(solver.advance(solver.encode(field), inputs=inputs, stop=1)))
+    return inputs.masked(solver.decode(trial_step(solver, solver.encode(field), inputs)))

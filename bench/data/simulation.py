@@ -21,8 +21,9 @@ from bench.data.source import Source, describe_parameters
 from bench.solvers import trials
 from bench.solvers.flow import Flow
 from bench.solvers.frames import frames
-from bench.solvers.seeding import global_state, globals_kept
+from bench.solvers.seeding import globals_kept
 from bench.solvers.solver import Solver
+from bench.solvers.symmetries import depends_on_position
 
 VERSION = 1  # raise it when the same settings give other data
 FILE = "h5"
@@ -66,7 +67,7 @@ class Simulation(Source):
         if self._built_in():
             return False
         unsaid = (each for each in self.simulators() if not each.forced and all(each.axis_periodic()))
-        return any(map(trials.depends_on_position, unsaid))
+        return any(map(depends_on_position, unsaid))
 
     def problem(self) -> Problem:
         simulator = pde_of(self.equations[0])
@@ -101,19 +102,19 @@ class Simulation(Source):
             solver, group = solver_and_group(simulator, device)
             waiting = range(offset, self.count, len(simulators))
             while waiting:
-                drew = yield from self._group(solver, waiting[:group])
-                # Trajectories that drew random numbers on their way together depend on each other, and are redone.
-                waiting, group = (waiting, 1) if drew and len(waiting[:group]) > 1 else (waiting[group:], group)
+                if (yield from self._group(solver, waiting[:group])):
+                    waiting = waiting[group:]
+                else:
+                    group = 1
 
     def _group(self, solver: Solver, rows: range) -> Generator[hdf5.Piece, None, bool]:
-        """The pieces of some trajectories. Returns whether random numbers were drawn after the initial states."""
+        """The pieces of some trajectories. Gives up, with False, if they share random numbers on their way."""
         flow = Flow(solver, self.split, rows)
-        before = global_state(), solver.random_state()
         coming = frames(flow, self.steps, solver.simulator.grid_shape(self.points))
         for start in range(0, self.steps + 1, BLOCK):
             fields, inputs = zip(*islice(coming, BLOCK), strict=True)
-            if len(rows) > 1 and before != (global_state(), solver.random_state()):
-                return True
+            if len(rows) > 1 and flow.drew():
+                return False
             fixed, forcing = inputs[0], [each.forcing for each in inputs if each.forcing is not None]
             yield hdf5.Piece(
                 slice(rows.start, rows.stop, rows.step),
@@ -123,7 +124,7 @@ class Simulation(Source):
                 torch.cat(forcing, 1).cpu().numpy() if forcing else None,
                 None if fixed.mask is None or start else fixed.mask[:, 0].cpu().numpy(),
             )
-        return False
+        return True
 
     def bytes_to_make(self) -> int:
         """About the peak memory of generating, by arithmetic alone. Hidden variables are not counted."""

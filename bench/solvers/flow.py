@@ -9,6 +9,7 @@ from torch import Tensor
 from bench.core.errors import UsageError
 from bench.core.inputs import Inputs
 from bench.core.trajectories import Split
+from bench.solvers.seeding import global_state
 from bench.solvers.solver import NO_INPUTS, Solver
 
 
@@ -35,6 +36,11 @@ class Flow:
             NO_INPUTS, static=self._stacked(fixed, names.static), mask=None if mask is None else mask > 0
         )
         self._set_forcing(forcing)
+        self._random_state = global_state(), solver.random_state()
+
+    def drew(self) -> bool:
+        """Whether random numbers were drawn after the initial states. These trajectories then shared them."""
+        return self._random_state != (global_state(), self.solver.random_state())
 
     def _stacked(self, fields: list[dict[str, Tensor]], names: Sequence[str] | set[str]) -> Tensor | None:
         if not names:

@@ -1,13 +1,12 @@
-"""What a simulator does not have to declare, found out by one step on a small grid."""
+"""Choosing the solver of a simulator, and checking it, by trial steps."""
 
-from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from bench.core.errors import UsageError
+from bench.core.inputs import Inputs
 from bench.core.pde import PDE
 from bench.core.simulator import Simulator
 from bench.core.trajectories import Split
@@ -27,7 +26,7 @@ def solver_for(
     """The solver of any simulator, on a grid of this shape."""
     if isinstance(simulator, PDE):
         return SpectralSolver(simulator, shape, dtype, device)
-    return SteppedSolver(simulator, shape, dtype, device, _takes_numpy(_Known(simulator)))
+    return SteppedSolver(simulator, shape, dtype, device, _takes_numpy(Known(simulator)))
 
 
 def trial_shape(simulator: Simulator) -> tuple[int, ...]:
@@ -43,7 +42,14 @@ def first_step(solver: Solver, split: Split = "train", index: int = 0) -> Tensor
     return torch.cat([part.flatten().to(solver.grid.device, torch.complex128) for part in parts]).nan_to_num()
 
 
-class _Known:
+def trial_step(solver: Solver, state: Tensor, inputs: Inputs) -> Tensor:
+    """One solver step, which always meets the same random numbers. Use it within `globals_kept`."""
+    seed_globals("train", 0)
+    solver.follow("train", 0)
+    return solver.advance(state, inputs=inputs, stop=1)
+
+
+class Known:
     """A simulator as the key of a cache, whatever types its settings have."""
 
     def __init__(self, simulator: Simulator) -> None:
@@ -53,11 +59,11 @@ class _Known:
         return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Known) and self._key == other._key
+        return isinstance(other, Known) and self._key == other._key
 
 
 @lru_cache(maxsize=256)
-def _takes_numpy(known: _Known) -> bool:
+def _takes_numpy(known: Known) -> bool:
     """Code for one state is tried on NumPy's arrays first, and batched code on tensors."""
     simulator, errors = known.simulator, {}
     for numpy in (not simulator.batched, simulator.batched):
@@ -71,55 +77,25 @@ def _takes_numpy(known: _Known) -> bool:
     return "Tensor" not in errors[True] and not simulator.batched
 
 
-def depends_on_position(simulator: Simulator) -> bool:
-    """Whether a step from a shifted state, with its inputs shifted too, gives anything but the shifted answer."""
-    return _depends_on_position(_Known(simulator))
-
-
-@lru_cache(maxsize=256)
-def _depends_on_position(known: _Known) -> bool:
-    try:
-        with globals_kept():
-            return _shift_shows(solver_for(known.simulator, trial_shape(known.simulator)))
-    except UsageError:
-        return True  # coordinates do no harm where they are not needed
-
-
-def _shift_shows(solver: Solver) -> bool:
-    shape, axes = solver.grid.shape, solver.grid.axes
-    if any(part[-len(shape) :] not in (shape, ()) for part in solver.layout.shapes):
-        return True
-    flow, rng = Flow(solver, "train", [0]), np.random.default_rng(0)
-    inputs, start = flow.next_inputs(), solver.lower(flow.state)
-    # A coefficient leaves no trace where the state is zero or flat, so the state is roughened; upwards, for a density.
-    start = start + 0.01 * (start.abs().nan_to_num().max() or 1) * torch.from_numpy(rng.random(start.shape))
-
-    def rolled(packed: Tensor, by: tuple[int, ...]) -> Tensor:
-        parts = solver.layout.split(packed)
-        return torch.cat([(part.roll(by, axes) if part.dim() > 1 else part).reshape(1, -1) for part in parts], 1)
-
-    def stepped(by: tuple[int, ...]) -> Tensor:
-        seed_globals("train", 0)
-        solver.follow("train", 0)
-        moved = {name: field.roll(by, axes) for name, field in inputs.tensors().items() if name != "params"}
-        state = solver.advance(solver.lift(rolled(start, by)), inputs=replace(inputs, **moved), stop=1)
-        return rolled(solver.lower(state), tuple(-cells for cells in by))
-
-    # A pattern that repeats every few cells would survive a long shift, but none survives a shift by one cell.
-    plain = stepped((0,) * len(shape))
-    shifts = [tuple(int(axis == chosen) for axis in axes) for chosen in axes] + [tuple(n // 3 for n in shape)]
-    allowed = 1e-9 * (plain - start).norm() + 1e-13 * start.norm()
-    return not all((stepped(by) - plain).norm() <= allowed for by in shifts)
+def _mixes_trajectories(solver: Solver) -> bool:
+    with globals_kept():
+        alone, together = Flow(solver, "train", [0]), Flow(solver, "train", [0, 1])
+        alone.advance(stop=1)
+        together.advance(stop=1)
+        first, second = alone.field()[0], together.field()[0]
+        return not together.drew() and bool((first - second).norm() > 1e-6 * first.norm())
 
 
 def check_draws(simulator: Simulator, must_differ: bool) -> None:
-    """Refuse a simulator whose trajectories cannot be made again, or that has only one."""
+    """Refuse a simulator whose trajectories cannot be made again or depend on each other, or that has only one."""
     solver = solver_for(simulator, simulator.grid_shape())
     first = first_step(solver)
     if not torch.allclose(first, first_step(solver), rtol=1e-9, atol=1e-9 * float(first.abs().max())):
         raise UsageError(
             f"{solver.name} gives another trajectory each time; draw from the `rng` that its methods are given"
         )
+    if simulator.batched and _mixes_trajectories(solver):
+        raise UsageError(f"the step of {solver.name} mixes the trajectories of a batch, which lie along its first axis")
     if must_differ and all(torch.equal(first, first_step(solver, "train", index)) for index in range(1, 16)):
         raise UsageError(
             f"every trajectory of {solver.name} is the same, so models would be tested on their training data; "

@@ -16,7 +16,7 @@ import bench
 from bench.core.errors import NotApplicable
 from bench.core.registry import MODELS, PDES, equation, pde_of
 from bench.data.simulation import Simulation
-from bench.solvers.trials import depends_on_position
+from bench.solvers.symmetries import depends_on_position
 from bench.system.cache import default_cache
 
 CPU = torch.device("cpu")
@@ -252,6 +252,7 @@ def test_the_built_in_problems_say_rightly_whether_position_matters(name):
         ((SMALL, START, "def step(self, u): return u - 5 * np.roll(u, 1)"), ["blows up"]),
         ((SMALL, START, SHIFT, "def observe(self, u): return u[::2]"), ["observe returned shape (8,)"]),
         ((SMALL, START, SHIFT, "def inputs(self): return {'c': np.ones(5)}"), ["gave c shape (5,)"]),
+        ((SMALL, START, SHIFT, "batched = True"), ["mixes the trajectories"]),
         ((SMALL, "def initial(self): return OWN.normal(size=16)", SHIFT), ["another trajectory each time"]),
         ((SMALL, "def initial(self, grid): return grid.x[0]", SHIFT), ["is the same"]),
     ],
@@ -265,6 +266,7 @@ def test_a_faulty_simulator_gets_one_line(cli, body, words):
     ("body", "options", "reason"),
     [
         ("def step(self, u): return u * np.linspace(0.5, 1, 16)", {"coarsen": 2}, "does not run on the grid"),
+        ("def step(self, u): return u + 0.1 * np.diff(u, 2, prepend=0, append=0)", {"coarsen": 2}, "size of a cell"),
         (SHIFT + "substeps = 4", {"stretch": 2}, "does not take `dt`"),
         (SHIFT + "coarsening = None", {"coarsen": 2}, "lattice"),
         (SHIFT + "def inputs(self, grid): return {'mask': grid.x[0] > 0.3}", {}, "reads its masked cells"),
@@ -273,6 +275,12 @@ def test_a_faulty_simulator_gets_one_line(cli, body, words):
 def test_the_control_says_why_it_does_not_apply(body, options, reason):
     with pytest.raises(NotApplicable, match=reason):
         control(source(written(SMALL, START, body)), **options)
+
+
+def test_the_control_runs_a_pointwise_step_on_any_grid():
+    made = source(written(SMALL, START, "def step(self, u, dt): return u * np.exp(-dt)"), points=8)
+    u = torch.tensor(values(made))
+    torch.testing.assert_close(control(made).rollout(u[:, 0], 4), u[:, 1:])
 
 
 def test_an_absurd_request_is_described_without_allocating_it():
