@@ -3,7 +3,8 @@
     python benchmarks/ranking_steps.py [NAME ...]
 
 A twin is the data's own solver, started from the frame that a model is given, moved by 1 % towards another
-trajectory's. Errors are RMS on validation trajectories at scale quick, over that of predicting each channel's mean.
+trajectory's. The solver is the control of that name, on the models' grid. Errors are RMS on validation trajectories
+at scale quick, over that of predicting each channel's mean.
 """
 
 import sys
@@ -12,7 +13,7 @@ import torch
 
 from bench.core.registry import PDES, equation, pde_of
 from bench.solvers.flow import Flow
-from bench.solvers.frames import regrid
+from bench.solvers.frames import regrid, regrid_inputs
 from bench.solvers.trials import solver_for
 
 STEPS = (1, 2, 5, 10, 20, 50, 100)
@@ -21,7 +22,7 @@ LOST = 0.25
 
 
 def errors(name):
-    """By step, the errors of persistence and of the twin."""
+    """By step, the errors of persistence, of the twin and of the solver."""
     cls = PDES.get(name).cls
     preset = cls.presets.get("quick", {})
     simulator = pde_of(equation(name, {key: value for key, value in preset.items() if key in cls.model_fields}))
@@ -32,21 +33,23 @@ def errors(name):
         truth.advance()
     start = regrid(simulator, truth.field(), shape)
     twin = solver.encode(regrid(simulator, torch.lerp(start, start.roll(1, 0), 0.01), solver.grid.shape))
-    found = {}
+    coarse = solver_for(simulator, shape)
+    control, found = coarse.encode(start), {}
     for step in range(1, max(step for step in STEPS if step <= simulator.test_steps) + 1):
         inputs = truth.next_inputs()
         truth.state, twin = (solver.advance(state, inputs=inputs) for state in (truth.state, twin))
+        control = coarse.advance(control, inputs=regrid_inputs(simulator, inputs, shape))
         if step in STEPS:
             true, guess = (regrid(simulator, solver.decode(state), shape) for state in (truth.state, twin))
             spread = (true - true.mean((0, *range(2, true.dim())), keepdim=True)).norm()
-            found[step] = float((start - true).norm() / spread), float((guess - true).norm() / spread)
+            found[step] = [float((field - true).norm() / spread) for field in (start, guess, coarse.decode(control))]
     return found
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PDES.built_in:
         found = errors(name)
-        lost = min((step for step, (_, twin) in found.items() if twin > LOST), default=float("inf"))
+        lost = min((step for step, (_, *both) in found.items() if max(both) > LOST), default=float("inf"))
         print(f"{name}: predictable to step {max(step for step in found if step < lost)}")
-        for row, label in enumerate(("persistence", "twin")):
-            print(f"  {label:<12}", *(f"{step}: {pair[row]:.2g} " for step, pair in found.items()))
+        for row, label in enumerate(("persistence", "twin", "solver")):
+            print(f"  {label:<12}", *(f"{step}: {three[row]:.2g} " for step, three in found.items()))

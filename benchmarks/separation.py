@@ -1,6 +1,6 @@
 """Whether a problem separates models: errors at its ranked step on validation data, at scale quick, with one seed.
 
-    python benchmarks/separation.py NAME [MODEL ...]
+    python benchmarks/separation.py NAME [MODEL ...] [KEY=VALUE ...]
 
 Models are trained by the modern recipe. "mean" predicts each channel's mean over the training data.
 """
@@ -12,15 +12,17 @@ import numpy as np
 import torch
 
 import bench
+from bench.cli.options import overrides
 from bench.core.registry import PDES
 from bench.experiment.plan import plan
 from bench.experiment.request import Request
 from bench.experiment.resources import Resources
 from bench.system.cache import default_cache
 
-name, *models = sys.argv[1:]
+name, *words = sys.argv[1:]
+models, changes = [w for w in words if "=" not in w], overrides([w for w in words if "=" in w])
 cls, models = PDES.get(name).cls, models or ["persistence", "solver", "fno", "afno-x"]
-request = Request(pdes=[name], models=models, overrides={"recipe": "modern"}, scored="valid")
+request = Request(pdes=[name], models=models, overrides={"recipe": "modern"} | changes, scored="valid")
 experiment = plan(request, Resources(Path("separation"), "cpu", 1, None))
 experiment.run()
 (study,) = experiment.studies()

@@ -31,7 +31,7 @@ class Kolmogorov(ScaledSteps, PDE):
     forced = True
     conserved = (0,)
     conditioning = ("nu", "drag")
-    rank_step = 20
+    rank_step = 10
     presets = {
         "smoke": {"points": 64, "nu": 0.03, "warm_up": 5},
         "quick": {"points": 128, "grid": 32, "train": 32, "valid": 4, "test": 8},
