@@ -20,10 +20,10 @@ def arguments(description):
     return parser
 
 
-def measure(options, pde, model, settings, seeds=None, scored="valid"):
+def measure(options, pde, model, settings, seeds=None):
     """Means over the seeds: Rel.L2 of one step and at the end of the training window, and processor seconds."""
     keep_freed_memory()
-    request = Request(pdes=[pde], models=[model], overrides=settings, seeds=seeds or options.seeds, scored=scored)
+    request = Request(pdes=[pde], models=[model], overrides=settings, seeds=seeds or options.seeds, scored="valid")
     experiment = plan(request, Resources(options.results, "cpu", jobs=1))
     experiment.manifests.clear()  # no table is to show validation errors
     if failures := experiment.run():
