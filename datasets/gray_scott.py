@@ -31,18 +31,17 @@ class GrayScott(PDE):
     conditioning = ("feed", "kill")
     rank_step = 50
     rank_metric = "vrmse"  # A is mostly its mean, and B is much smaller, so each is measured by its own spread
-    presets = {"smoke": {"length": 0.4, "points": 48}}
 
     feed: PositiveFloat = 0.032  # f and k in the middle of the band
     kill: NonNegativeFloat = 0.06
     spread: NonNegativeFloat = 1.0  # how much of the band the trajectories cover; 0 gives all the same f and k
     diffusivity: NonNegativeFloat = 1e-5
-    length: PositiveFloat = 0.8
-    dt: PositiveFloat = 20.0
-    points: Points = 128
-    substeps: PositiveInt = 8
+    length: PositiveFloat = 0.64
+    dt: PositiveFloat = 10.0
+    points: Points = 64
+    substeps: PositiveInt = 4
     dealias: bool = False  # the reaction is pointwise, as in Allen–Cahn
-    warm_up: NonNegativeInt = 3
+    warm_up: NonNegativeInt = 5
     train_steps: PositiveInt = 50
     test_steps: PositiveInt = 50
 

@@ -97,7 +97,7 @@ def test_a_number_that_only_tells_the_splits_apart_is_not_given_to_models(cli):
 def test_a_prediction_that_starts_late_is_not_scored_as_step_one(cli):
     np.savez("truth.npz", u=U, t=T, axes="ntcx")
     np.savez("late.npz", u=U[:, 3:], t=T[3:], axes="ntcx")
-    assert cli("score late.npz truth.npz").refused("starts 3 frames after")
+    assert cli("score late.npz truth.npz").refused("starts at frame 3", "--start")
 
 
 def test_the_grids_of_many_groups_are_read_in_one_pass(cli, monkeypatch):

@@ -253,7 +253,8 @@ def test_the_built_in_problems_say_rightly_whether_position_matters(name):
         ((SMALL, START, SHIFT, "def observe(self, u): return u[::2]"), ["observe returned shape (8,)"]),
         ((SMALL, START, SHIFT, "def inputs(self): return {'c': np.ones(5)}"), ["gave c shape (5,)"]),
         ((SMALL, START, SHIFT, "batched = True"), ["mixes the trajectories"]),
-        ((SMALL, "def initial(self): return OWN.normal(size=16)", SHIFT), ["another trajectory each time"]),
+        ((SMALL, "def initial(self): return OWN.normal(size=16)", SHIFT), ["is the same", "`rng`"]),
+        ((SMALL, "def initial(self): return np.full(16, random.SystemRandom().random())", SHIFT), ["each time"]),
         ((SMALL, "def initial(self, grid): return grid.x[0]", SHIFT), ["is the same"]),
     ],
 )

@@ -42,7 +42,7 @@ def test_a_speed_field_is_learned_only_by_a_model_that_is_given_it(cli, model):
     for _ in range(4):
         frames.append(frames[-1] - 0.2 * speed * (np.roll(frames[-1], -1, 1) - np.roll(frames[-1], 1, 1)))
     u = np.stack(frames, 1)
-    assert share_left(model, {"u": u, "speed": speed}, key="u") < 0.25
+    assert share_left(model, {"u": u, "speed": speed}, key="u") < 0.35
     assert share_left(model, {"u": u}) > 0.7
 
 

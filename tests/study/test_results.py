@@ -85,7 +85,7 @@ def test_a_damaged_result_is_made_again(tmp_path, numbers, suffix):
 def test_a_result_from_a_later_release_is_refused_and_left_alone(tmp_path):
     run(tmp_path)
     path = next(tmp_path.glob("runs/*.json"))
-    path.write_text(later := json.dumps({"version": 2}))
+    path.write_text(later := json.dumps({"version": 99}))
     with pytest.raises(bench.UsageError, match="upgrade"):
         run(tmp_path)
     assert path.read_text() == later

@@ -138,7 +138,7 @@ def test_data_that_cannot_be_made_fails_its_runs_alone(cli, numbers):
 def test_training_that_blows_up_is_a_diverged_result_and_no_failure(model, cli):
     reply = cli(RUN, "--set lr=1e12 --model", model)
     assert reply.code == 0
-    assert ("diverged 100%" in reply.out) == MODELS.get(model).cls.learns
+    assert ("diverged 100%" in reply.out) == (MODELS.get(model).cls.learns and model != "linear")  # it has no rate
 
 
 def test_the_cache_is_listed_and_pruned_and_nothing_else_in_it_is_touched(cli, empty_cache):

@@ -19,8 +19,9 @@ _STAND_INS = r"\providecommand\resizebox[3]{#3}\providecommand\cellcolor[1]{}\pr
 _MATHS = {"Rel.L2": "Rel.$L_2$", "Rel.H1": "Rel.$H_1$", "Cz": "$C_z$", "k": "$k$"}
 _LINES = 44  # of a float
 _QUEUED_FLOATS = 8  # LaTeX stops with an error when too many wait for a page
-# In points: the column, a letter, a sign, the least space on each side of an entry, and the most reserved for names.
-_WIDTH, _LETTER, _SIGN, _PADDING, _NAMES = 5.5 * 72.27, 4.4, 4, 2, 130
+# In points: the column, a sign, the least space on each side of an entry, and the most reserved for names.
+_WIDTH, _SIGN, _PADDING, _NAMES = 5.5 * 72.27, 4, 2, 130
+_CAPITAL, _NARROW, _OTHER = 6.1, 3.0, 4.7  # the widths of letters, in points; digits may be bold
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,21 @@ def _room_for_signs(table: Table, column: int) -> float:
     return _SIGN * max((len(row.entries[column].signs) for row in _rows(table) if row.entries), default=0)
 
 
+def _letter_width(letter: str) -> float:
+    if letter in " .,-()il":
+        return _NARROW
+    return _CAPITAL if letter.isupper() or letter in "±×÷%" else _OTHER
+
+
 def _width(label: str, entries: Sequence[Entry]) -> float:
     texts = [label, *(text for entry in entries for text in (entry.text, entry.detail))]
-    return _LETTER * max(map(len, texts)) + 2 * _PADDING
+    return max(sum(map(_letter_width, text)) for text in texts) + 2 * _PADDING
 
 
 def _widths(table: Table) -> tuple[float, list[float]]:
     """Estimates of the room beside the names, and of each column of entries."""
     rows = _rows(table)
-    room = _WIDTH - min(_NAMES, _width(table.header[1], [row.name for row in rows]) - _LETTER)
+    room = _WIDTH - min(_NAMES, _width(table.header[1], [row.name for row in rows]) - _PADDING)
     return room, [
         _width(label, [row.entries[column] for row in rows if row.entries]) + _room_for_signs(table, column)
         for column, label in enumerate(table.header[2:])
