@@ -106,7 +106,7 @@ class DeepONet(Model):
         """The next frame at any points, as (batch, channel, point)."""
         sensors = self.features(state, params)
         values = self.network((sensors.flatten(1) if self.problem.dims == 1 else sensors, queries))
-        return values.view(len(state), len(queries), -1).mT
+        return values.view(state.shape[0], len(queries), -1).mT
 
     def advance(self, state: Tensor, params: Tensor) -> Tensor:
         return self.query(state, params, self.queries).unflatten(2, self.problem.grid)

@@ -94,7 +94,7 @@ class GNOT(Model):
         queries = position[None]  # the same for the whole batch, unless a parameter varies
         if conditions := self.scaling.conditions(params, varying_only=True):
             told = torch.stack(conditions, 1)[:, None].expand(-1, len(position), -1)
-            queries = torch.cat([queries.expand(len(state), -1, -1), told], 2)
+            queries = torch.cat([queries.expand(state.shape[0], -1, -1), told], 2)
         tokens, sources = self.trunk(queries), self.branch(self.features(state, params).flatten(2).mT)
         for block in self.blocks:
             tokens = block(tokens, sources, position)

@@ -98,7 +98,7 @@ class MNO(Model):
         for mixer, feed in zip(self.mixers, self.feeds, strict=True):
             tokens = tokens + mixer(tokens)
             tokens = tokens + feed(tokens)
-        position = self.scaling.position.flatten(1).T.expand(len(state), -1, -1)
+        position = self.scaling.position.flatten(1).T.expand(state.shape[0], -1, -1)
         return self.head(torch.cat([tokens, position], -1).mT.unflatten(2, self.problem.grid))
 
     def provenance(self) -> dict[str, str]:

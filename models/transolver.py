@@ -91,5 +91,7 @@ class Transolver(Model):
                     nn.init.zeros_(layer.bias)
 
     def advance(self, state: Tensor, params: Tensor) -> Tensor:
-        points = torch.cat([self.features(state, params).flatten(2).mT, self.distances.expand(len(state), -1, -1)], 2)
+        points = torch.cat(
+            [self.features(state, params).flatten(2).mT, self.distances.expand(state.shape[0], -1, -1)], 2
+        )
         return self.network(points).mT.unflatten(2, self.problem.grid)

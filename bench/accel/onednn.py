@@ -16,7 +16,8 @@ _WORTHWHILE, _LARGE = 1 << 20, 1 << 17
 def suits(a: Tensor, b: Tensor, rows: int, inner: int, columns: int) -> bool:
     """Whether oneDNN can take a product of these tensors, and is the quicker way at this size."""
     return (
-        (rows * inner * columns > _WORTHWHILE or max(rows * inner, rows * columns, inner * columns) >= _LARGE)
+        not torch.compiler.is_compiling()  # asked first, since a comparison of sizes would fix those of a traced graph
+        and (rows * inner * columns > _WORTHWHILE or max(rows * inner, rows * columns, inner * columns) >= _LARGE)
         and a.dtype == b.dtype == torch.float32
         and allows_own_kernels(a)
         and bool(torch.backends.mkldnn.enabled)

@@ -13,6 +13,7 @@ from bench.cli import (
     compare,
     curves,
     data,
+    export,
     figure,
     listing,
     pack,
@@ -46,6 +47,7 @@ app.command("list")(listing.listing)
 app.add_typer(data.app, name="data")
 app.command("predict")(predict.predict)
 app.command("score")(score.score)
+app.command("export")(export.export)
 app.add_typer(cache.app, name="cache")
 
 

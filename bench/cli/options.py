@@ -32,6 +32,12 @@ Threads = Annotated[int, Option(metavar="N", min=1, help="CPU threads of each ru
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask scheduler in place of local workers.")]
 Paper = Annotated[bool, Option("--paper", help="Show the paper's printed figures beside ours.")]
 Results = Annotated[Path, Option(metavar="DIR", help="The folder of results.")]
+TrainedModel = Annotated[str | None, Option(metavar="NAME", help="As in `bench run`.")]
+TrainedPde = Annotated[
+    str | None, Option(metavar="NAME", help="The PDE or data that it was trained on, if there are several.")
+]
+TrainedSeed = Annotated[int, Option(metavar="N", help="Which of the trained seeds.")]
+Weights = Annotated[Path | None, Option(metavar="FILE", help="Weights, in place of the results'.")]
 ManyResults = Annotated[
     list[Path] | None,
     Option("--results", metavar="DIR", help="The folder of results. Repeat it to merge. [default: results]"),

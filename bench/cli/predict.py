@@ -22,12 +22,10 @@ def predict(
     initial: Annotated[
         Path, typer.Argument(metavar="INITIAL", help="Initial states; of trajectories, the first frames.")
     ],
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="As in `bench run`.")] = None,
-    pde: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The PDE or data that it was trained on, if there are several.")
-    ] = None,
-    weights: Annotated[Path | None, typer.Option(metavar="FILE", help="Weights, in place of the results'.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Which of the trained seeds.")] = 0,
+    model: options.TrainedModel = None,
+    pde: options.TrainedPde = None,
+    weights: options.Weights = None,
+    seed: options.TrainedSeed = 0,
     steps: Annotated[int | None, typer.Option(metavar="N", min=1, help="Predict the next N frames.")] = None,
     times: Annotated[
         str | None, typer.Option(metavar="T[,T]", help="Predict at these times; between frames, AFNO only.")

@@ -97,7 +97,8 @@ class Model(nn.Module):
         """
         if self.inputs == self.problem.channels:
             return field
-        extra = [self.scaling.position_on(field).expand(len(field), -1, *field.shape[2:])] if self._positioned else []
+        batch, _, *grid = field.shape  # len() would fix the batch's size in an exported graph
+        extra = [self.scaling.position_on(field).expand(batch, -1, *grid)] if self._positioned else []
         extra += [spread(values[:, None], field) for values in self.scaling.conditions(params, varying_only=True)]
         if self._given and self._given.past is not None:
             extra.append(self._given.past.flip(1).flatten(1, 2))

@@ -77,10 +77,10 @@ class AFNO(Model):
 
     def velocity(self, state: Tensor, params: Tensor) -> Tensor:
         """v(z, b), with b = MLP(ν, Δt) as further channels (Eqs. 28 and 29)."""
-        conditions = [*self.scaling.conditions(params), params.new_full((len(params),), self.step_size)]
+        conditions = [*self.scaling.conditions(params), params.new_full((params.shape[0],), self.step_size)]
         channels = [state, spread(self.embed(torch.stack(conditions, 1)), state)]
         if self.problem.needs_position:
-            channels.append(self.scaling.position_on(state).expand(len(state), -1, *state.shape[2:]))
+            channels.append(self.scaling.position_on(state).expand(state.shape[0], -1, *state.shape[2:]))
         channels += self.context()
         # Joined in the points-first layout that the state already has, which saves two transposes a step.
         return self.field(batch_first(torch.cat([part.movedim((0, 1), (-2, -1)) for part in channels], -1)))
