@@ -37,11 +37,11 @@ class GrayScott(PDE):
     spread: NonNegativeFloat = 1.0  # how much of the band the trajectories cover; 0 gives all the same f and k
     diffusivity: NonNegativeFloat = 1e-5
     length: PositiveFloat = 0.64
-    dt: PositiveFloat = 10.0
+    dt: PositiveFloat = 5.0
     points: Points = 64
-    substeps: PositiveInt = 4
+    substeps: PositiveInt = 2
     dealias: bool = False  # the reaction is pointwise, as in Allen–Cahn
-    warm_up: NonNegativeInt = 5
+    warm_up: NonNegativeInt = 10
     train_steps: PositiveInt = 50
     test_steps: PositiveInt = 50
 

@@ -59,6 +59,8 @@ def headline(experiment: Experiment) -> str:
         return f"{counts}."
     seconds = max(sum(job.seconds for job in jobs) / experiment.workers, max(job.seconds for job in jobs))
     workers = f"{counted(experiment.workers, 'worker')} ({experiment.resources.device})"
+    if experiment.resources.device.type == "cuda" and not experiment.thorough:  # the times are a CPU's
+        return f"{counts}, on {workers}."
     return f"{counts}; about {duration(seconds)} on {workers}."
 
 

@@ -27,7 +27,7 @@ Set = Annotated[
     ),
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where to compute.")]
-Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Local workers. [default: one a core or a GPU]")]
+Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Local workers. [default: one a core, as memory allows]")]
 Threads = Annotated[int, Option(metavar="N", min=1, help="CPU threads of each run.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask scheduler in place of local workers.")]
 Paper = Annotated[bool, Option("--paper", help="Show the paper's printed figures beside ours.")]

@@ -34,6 +34,9 @@ class Progress(Observer):
     def ready(self) -> None:
         note(headline(self._experiment))
 
+    def waiting(self) -> None:
+        note("The scheduler has no worker. Waiting for one; Ctrl-C stops, and loses nothing.")
+
     def begin(self, jobs: Sequence[Job]) -> None:
         self._count, self._finished, self._began = len(jobs), 0, time.monotonic()
         self._total, self._done = sum(job.seconds for job in jobs), 0.0

@@ -21,6 +21,8 @@ from bench.experiment.workers import Finished, Observer, Workers, attempt
 from bench.training.loop import Report
 
 CONNECT_SECONDS = 5
+# A local worker's GPU. CUDA_VISIBLE_DEVICES would be set too late for a user's script that starts CUDA on import.
+_GPU = "BENCH_WORKER_GPU"
 _LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
 _LOCAL_CONFIG = {
     # Dask's housekeeping wakes up to 100 times a second by default, on the cores that train.
@@ -42,12 +44,10 @@ _LOCAL_CONFIG = {
 @contextmanager
 def start_local(count: int, resources: Resources) -> Iterator[Client]:
     """`count` worker processes that listen on loopback only, spread over the GPUs if those are used."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = visible.split(",") if visible else [str(index) for index in range(torch.cuda.device_count())]
     quiet = {"silence_logs": logging.CRITICAL}
     workers = {}
     for index in range(count):
-        env = {"CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)]} if resources.device.type == "cuda" else {}
+        env = {_GPU: str(index % torch.cuda.device_count())} if resources.device.type == "cuda" else {}
         options = {"nthreads": 1, "memory_limit": 0, "env": env, **quiet, **_LOOPBACK}
         workers[index] = {"cls": Nanny, "options": options}
     scheduler = {"cls": Scheduler, "options": {"port": 0, **_LOOPBACK}}
@@ -74,6 +74,8 @@ def connect(address: str) -> Client:
 def _on_worker(work: Callable[[Report], list[Outcome]], topic: str, key: str) -> list[Outcome]:
     worker = get_worker()
     keep_freed_memory()
+    if _GPU in os.environ:
+        torch.cuda.set_device(int(os.environ[_GPU]))
     return attempt(work, lambda share, errors: worker.log_event(topic, [key, share, errors]))
 
 
@@ -83,16 +85,21 @@ class DaskWorkers(Workers):
         self._running: dict[str, tuple[Job, Observer, Future[list[Outcome]]]] = {}
         # A job's key, the share of it that is done or None once it has ended, and its latest errors.
         self._events: queue.SimpleQueue[tuple[str, float | None, str]] = queue.SimpleQueue()
+        self._idle = False
         client.subscribe_topic(self._topic, self._hear)
 
     def _hear(self, event: Any) -> None:
         self._events.put(tuple(event[1]))
 
-    def capacity(self) -> int:
+    def capacity(self, observer: Observer) -> int:
         try:
-            return max(1, len(self._client.nthreads()))
+            count = len(self._client.nthreads())
         except Exception as error:
             raise ConnectionError(f"lost the Dask scheduler ({one_line(error):.120}); run again to go on") from error
+        if not count and not self._idle:
+            observer.waiting()
+        self._idle = not count
+        return max(1, count)
 
     def start(self, job: Job, observer: Observer) -> None:
         key = f"job-{uuid.uuid4().hex}"

@@ -4,13 +4,14 @@ import math
 from contextlib import suppress
 from functools import partial
 
+import torch
+
 from bench.accel.meter import Meter
 from bench.core.model import Model
 from bench.core.objectives import Batch
 from bench.core.rollout import fields_per_pass
 from bench.core.settings import digest
 from bench.evaluation import cost
-from bench.experiment.resources import Resources
 from bench.experiment.run import Run
 from bench.system.devices import computing, seconds_for
 from bench.system.randomness import seeded
@@ -56,6 +57,15 @@ def training_cost(model: Model, recipe: Recipe) -> tuple[int, float]:
     return peak + 3 * sum(weight.nbytes for weight in model.parameters()), flops
 
 
+def resident_bytes(run: Run) -> float:
+    """The memory of a training step and of all training data, from shapes alone. Infinite if those cannot tell."""
+    source, problem = run.task.train, run.task.train.problem()
+    data = 4 * source.count * (source.steps + 1) * (problem.channels + len(problem.forcing)) * math.prod(problem.grid)
+    with suppress(Exception, SystemExit), computing(), seeded(0), torch.device("meta"):
+        return data + training_cost(run.method.build(problem), run.method.recipe.replace(optimizer="adam"))[0]
+    return math.inf
+
+
 def kind_of(run: Run) -> str:
     """The same for runs that do the same operations."""
     problem, method = run.task.train.problem(), run.method
@@ -65,12 +75,12 @@ def kind_of(run: Run) -> str:
     return digest(method.reference, method.options, recipe, shape, [p.varies for p in problem.params], solver)
 
 
-def unit_seconds(run: Run, resources: Resources, timed: bool) -> tuple[float, float]:
+def unit_seconds(run: Run, device: torch.device, threads: int, timed: bool) -> tuple[float, float]:
     """Seconds for one training step and for one predicted frame: measured if `timed`, and otherwise guessed."""
-    problem, recipe, device = run.task.train.problem(), run.training, resources.planning_device
+    problem, recipe = run.task.train.problem(), run.training
     points = math.prod(problem.grid)
     if timed:
-        with suppress(Exception, SystemExit), computing(resources.threads), seeded(0, device):
+        with suppress(Exception, SystemExit), computing(threads), seeded(0, device):
             model, step = run.method.build(problem).to(device), 0.0
             group = fields_per_pass(problem.grid, device)
             trial = made_up_batch(model, min(group, run.task.test.count), 2)

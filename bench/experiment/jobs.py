@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+import torch
+
 from bench.core.registry import MODELS
 from bench.data.source import Source
 from bench.experiment import estimate, work
@@ -12,6 +14,7 @@ from bench.experiment.resources import Resources
 from bench.experiment.run import Run
 from bench.experiment.work import Outcome
 from bench.system.devices import computing
+from bench.system.randomness import CPU
 from bench.training import weights
 from bench.training.loop import Report
 
@@ -30,6 +33,8 @@ class Job:
 
 def pending(runs: Iterable[Run], resources: Resources, thorough: bool) -> list[Job]:
     """Data first, then runs, each longest first. Runs that share weights are one job."""
+    # Unless the plan is all that is wanted, the GPU is left to the workers: it may admit only one process.
+    device = resources.planning_device if thorough else CPU
     groups: dict[str, list[Run]] = {}
     for run in runs:
         if not resources.store.is_done(run.key):
@@ -40,7 +45,7 @@ def pending(runs: Iterable[Run], resources: Resources, thorough: bool) -> list[J
 
     def data_job(source: Source) -> Job:
         if source.key not in data:
-            data[source.key] = _data_job(source, resources)
+            data[source.key] = _data_job(source, resources, device)
         return data[source.key]
 
     def seconds_of(run: Run) -> tuple[float, float]:
@@ -48,8 +53,8 @@ def pending(runs: Iterable[Run], resources: Resources, thorough: bool) -> list[J
             if (kind := estimate.kind_of(run)) not in units:
                 long = run.method.learns and run.method.recipe.steps >= WORTH_TIMING
                 timed = thorough or (long and run.method.model in MODELS.built_in)
-                units[kind] = estimate.unit_seconds(run, resources, timed)
-            seconds[run.setting] = estimate.run_seconds(run, *units[kind], resources.planning_device.type == "cpu")
+                units[kind] = estimate.unit_seconds(run, device, resources.threads, timed)
+            seconds[run.setting] = estimate.run_seconds(run, *units[kind], device.type == "cpu")
         return seconds[run.setting]
 
     jobs = []
@@ -65,11 +70,11 @@ def pending(runs: Iterable[Run], resources: Resources, thorough: bool) -> list[J
     return [job for part in (data.values(), jobs) for job in sorted(part, key=lambda job: -job.seconds)]
 
 
-def _data_job(source: Source, resources: Resources) -> Job:
+def _data_job(source: Source, resources: Resources, device: torch.device) -> Job:
     seconds = 0.0
     if not source.entry(resources.cache).holds("*"):
         with computing(resources.threads), suppress(SystemExit):  # the job meets it again, and records it
-            seconds = source.seconds_to_make(resources.planning_device)
+            seconds = source.seconds_to_make(device)
     return Job(f"{source.name} {source.split} data", partial(work.prepare, source, resources), seconds)
 
 

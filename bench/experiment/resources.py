@@ -16,7 +16,7 @@ from bench.system.devices import hardware, pick_device
 class Resources:
     results: Path = DEFAULT
     device_name: str = "auto"  # each worker resolves it for itself
-    jobs: int | None = None  # local workers; by default one a core or a GPU
+    jobs: int | None = None  # local workers; by default one a core, as memory allows
     scheduler: str | None = None  # the address of a Dask scheduler, in place of local workers
     threads: int = 1  # of each run
     cache: Path = field(default_factory=default_cache)

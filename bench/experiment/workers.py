@@ -9,15 +9,19 @@ import psutil
 import torch
 
 from bench.core.errors import UsageError, one_line
+from bench.experiment import estimate
 from bench.experiment.jobs import Job
 from bench.experiment.resources import Resources
 from bench.experiment.work import Outcome, failure
 from bench.store.folder import Store
+from bench.system.devices import memory_of
 from bench.training.loop import Report
 
 Finished = tuple[Job, list[Outcome] | BaseException]
 
 MEMORY_PER_WORKER = 4 << 30
+# A process takes this much of a GPU before its first tensor. The margin is for torch's cache and for scoring.
+GPU_CONTEXT, GPU_MARGIN, MOST_ON_A_GPU = 2 << 30, 2, 8
 WORTH_STARTING = 8.0  # seconds of work, under which workers take longer to start than they save
 
 
@@ -26,6 +30,9 @@ class Observer:
 
     def ready(self) -> None:
         """The folders and the workers are there."""
+
+    def waiting(self) -> None:
+        """The scheduler has no worker at present."""
 
     def begin(self, jobs: Sequence[Job]) -> None: ...
 
@@ -51,7 +58,7 @@ class Workers:
     def __init__(self) -> None:
         self._finished: list[Finished] = []
 
-    def capacity(self) -> int:
+    def capacity(self, observer: Observer) -> int:
         return 1
 
     def start(self, job: Job, observer: Observer) -> None:
@@ -67,19 +74,26 @@ class Workers:
 
 
 def worker_count(jobs: Sequence[Job], resources: Resources) -> int:
-    """By default one a GPU, or as many as the cores and the memory allow."""
+    """By default as many as the cores and the memory allow, that of the GPUs included."""
     if (wanted := resources.jobs) is None:
         if sum(job.seconds for job in jobs) < WORTH_STARTING:
             return 1
-        if resources.planning_device.type == "cuda":
-            wanted = torch.cuda.device_count()
-        else:
-            from dask.system import CPU_COUNT  # these two respect a container's limits
-            from distributed.system import MEMORY_LIMIT
+        from dask.system import CPU_COUNT  # these two respect a container's limits
+        from distributed.system import MEMORY_LIMIT
 
-            memory = min(MEMORY_LIMIT, psutil.virtual_memory().available)
-            wanted = min(CPU_COUNT // resources.threads, memory // MEMORY_PER_WORKER)
+        memory = min(MEMORY_LIMIT, psutil.virtual_memory().available)
+        wanted = min(CPU_COUNT // resources.threads, memory // MEMORY_PER_WORKER)
+        if (device := resources.planning_device).type == "cuda":
+            gpus = torch.cuda.device_count()
+            wanted = gpus * max(1, min(wanted // gpus, _runs_that_fit(jobs, memory_of(device))))
     return max(1, min(wanted, len(jobs)))
+
+
+def _runs_that_fit(jobs: Sequence[Job], memory: int) -> int:
+    """On one GPU. A small run mostly waits for its kernels to be launched, so several share a GPU well."""
+    kinds = {estimate.kind_of(run): run for job in jobs if job.trains for run in job.runs.values()}
+    need = GPU_CONTEXT + GPU_MARGIN * max(map(estimate.resident_bytes, kinds.values()), default=0)
+    return min(MOST_ON_A_GPU, int(memory / need))
 
 
 @contextmanager
@@ -111,7 +125,8 @@ def carry_out(
         observer.begin(jobs)
     while waiting or running:
         # Jobs are handed out one a worker, so the order holds and a dying worker takes no queue with it.
-        free = (1 if one_at_a_time else workers.capacity()) - running
+        capacity = workers.capacity(observer)
+        free = (1 if one_at_a_time else capacity) - running
         while free > 0 and (job := next((job for job in waiting if job.needs <= ended.keys()), None)):
             del waiting[job]
             if causes := [ended[need] for need in job.needs if ended[need]]:

@@ -4,6 +4,7 @@ An entry is a folder named by the digest of all that decides it. Each file's nam
 so one rename publishes both, and damage shows on the next read.
 """
 
+import errno
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from bench.core.errors import UsageError
 from bench.system.files import PARTIAL, commit, scratch, sha256
 
 KINDS = ("data", "weights")
@@ -41,7 +43,15 @@ class Entry:
     @contextmanager
     def locked(self, timeout: float = -1) -> Iterator[None]:
         """Keep other processes out. The system frees the lock of a process that is killed."""
-        with FileLock(self.folder.parent / ".locks" / self.folder.name, timeout=timeout):
+        # Where the file system has no locks, a marker file would outlive a killed job, and its resumption would hang.
+        lock = FileLock(self.folder.parent / ".locks" / self.folder.name, timeout=timeout, fallback_to_soft=False)
+        try:
+            held = lock.acquire()
+        except OSError as error:
+            if error.errno != errno.ENOSYS:
+                raise
+            raise UsageError("the cache's file system has no locks; set BENCH_CACHE to a folder on another") from error
+        with held:
             for leftover in self.folder.glob(f".*{PARTIAL}"):
                 leftover.unlink()
             yield

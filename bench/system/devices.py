@@ -3,6 +3,7 @@
 import platform
 import re
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -17,9 +18,27 @@ from bench.system import process
 
 def pick_device(name: str | torch.device) -> torch.device:
     name = choose("device", str(name).removesuffix(":0"), ["auto", "cpu", "cuda"])
-    if name == "cuda" and not torch.cuda.is_available():
-        raise UsageError("--device cuda: torch finds no GPU on this machine; use --device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    if name == "cpu":
+        return torch.device("cpu")
+    if not (obstacle := _obstacle_to_cuda()):
+        return torch.device("cuda")
+    if name == "cuda":
+        raise UsageError(f"--device cuda: {obstacle}; use --device cpu")
+    if torch.cuda.device_count():
+        warnings.warn(f"computing on the CPU, since {obstacle}", stacklevel=1)  # shown once, from this line
+    return torch.device("cpu")
+
+
+def _obstacle_to_cuda() -> str:
+    if not torch.cuda.is_available():
+        if torch.cuda.device_count():  # the driver lists its cards even where it is too old for this torch
+            return f"this torch needs a driver for CUDA {torch.version.cuda}"
+        return "torch finds no GPU on this machine"
+    built = [int(number) for number in re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list()))]
+    major, minor = torch.cuda.get_device_capability()
+    if 10 * major + minor < min(built, default=0):
+        return f"this torch has no kernels for a {torch.cuda.get_device_name()}; install one for an earlier CUDA"
+    return ""
 
 
 @cache
@@ -32,7 +51,9 @@ def hardware(device: torch.device) -> str:
 
 
 def memory_of(device: torch.device) -> int:
-    return torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else psutil.virtual_memory().total
+    if device.type == "cuda":  # the properties can be read without opening a context
+        return torch.cuda.get_device_properties(device).total_memory
+    return psutil.virtual_memory().total
 
 
 def wait_for(device: torch.device) -> None:

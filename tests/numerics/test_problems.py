@@ -186,7 +186,7 @@ def test_gray_scott_matches_scipy_and_holds_its_uniform_state():
         return np.stack([2 * spread[0] - a * b**2 + f * (1 - a), spread[1] + a * b**2 - (f + k) * b]).ravel()
 
     u0, values = flow_of("gray-scott", points=32, length=0.3).field(), {"feed": f, "kill": k, "length": 0.3}
-    exact = solve_ivp(tendency, (0, 50), u0.flatten().numpy(), "DOP853", rtol=1e-9, atol=1e-9).y[:, -1]
+    exact = solve_ivp(tendency, (0, 25), u0.flatten().numpy(), "DOP853", rtol=1e-9, atol=1e-9).y[:, -1]
     assert gap(bench.solve("gray-scott", u0, 5, **values)[0, -1].flatten(), torch.tensor(exact)) < 1e-6
     a = (1 - math.sqrt(1 - 4 * (f + k) ** 2 / f)) / 2
     uniform = torch.tensor([a, (f + k) / a], dtype=torch.float64).view(1, 2, 1, 1).expand(-1, -1, 4, 4)

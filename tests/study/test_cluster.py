@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -88,6 +89,15 @@ def test_an_unreachable_scheduler_is_one_clear_error(cli, monkeypatch):
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         reply = cli("run --scale smoke --pde ks --model fno --scheduler", address)
     assert reply.refused("cannot reach", address), reply
+
+
+def test_a_scheduler_without_workers_says_so_once():
+    heard = []
+    observer = SimpleNamespace(waiting=lambda: heard.append("waiting"))
+    with cluster.start_local(0, Resources(device_name="cpu")) as client:
+        workers = cluster.DaskWorkers(client)
+        assert [workers.capacity(observer), workers.capacity(observer)] == [1, 1]
+    assert heard == ["waiting"]
 
 
 def test_data_comes_first_and_then_the_longest_runs(tmp_path):
