@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -49,7 +50,9 @@ def _spans(part: Part, line: Array, steps: int, fault: str, flag: str) -> Array:
         doubt = _resolution(row) / gaps.shape[-1]
         if step and doubt > SAME * abs(step) and np.ptp(gaps) > 0 and flag == "--dt":
             step = None
-        if step is None or (step < 0 and flag == "--dt"):
+        if step and step < 0 and flag == "--dt":
+            raise UsageError(f"{part.path} has times that run backwards; sort its frames by time")
+        if step is None:
             coarse = f" (as {row.dtype}, too coarse for them)" if 8 * _resolution(row) > np.abs(gaps).max() else ""
             raise UsageError(
                 f"{part.path} has {fault}, from {gaps.min():.4g} to {gaps.max():.4g}{coarse}; {flag} takes them as even"
@@ -79,11 +82,17 @@ def time_step(part: Part) -> Array | None:
     if abs(part.times.shape[-1] - part.frames) > 1:
         raise UsageError(f"{part.path} has {part.times.shape[-1]} times for {part.frames} frames; check --axes")
     steps = _spans(part, part.times[..., : part.frames], 1, "uneven time steps", "--dt")
-    if (stated := _stated(part, "t")) is None:
-        return steps
-    # Whole numbers without a unit only count frames. Beside real times, a far smaller dt is the solver's own step.
-    counted = part.times.dtype.kind in "iu" and not part.clock
-    return stated if counted or math.isclose(steps[0], stated[0], rel_tol=0.34) else steps
+    # Whole numbers without a unit, one apart, only count frames.
+    counted = part.times.dtype.kind in "iu" and not part.clock and (steps == 1).all()
+    with suppress(UsageError):  # a dt that varies beside even times is the solver's own, and so is a smaller one
+        if (stated := _stated(part, "t")) is not None and (counted or _same_step(steps[0], stated[0], part.frames)):
+            return stated
+    return steps
+
+
+def _same_step(measured: float, stated: float, points: int) -> bool:
+    """Some writers spread their coordinates over both ends of a range, and so state another step than they used."""
+    return any(math.isclose(measured * (points + more) / points, stated, rel_tol=JITTER) for more in (-1, 0, 1))
 
 
 def length(part: Part, axis: int, points: int) -> Array | None:
@@ -96,7 +105,11 @@ def length(part: Part, axis: int, points: int) -> Array | None:
         if line.shape[-1] not in (stored, stored + 1):  # one more: the edges of cells
             raise UsageError(f"{part.path} has {line.shape[-1]} values of {name} for {stored} points; check --axes")
         spans = _spans(part, line, points, f"an irregular grid, with spacings in {name}", "--length")
-    return spans if stated is None else stated * points
+    if stated is None or spans is None:
+        return spans if stated is None else stated * points
+    # A smaller dx is the solver's own, before the output was thinned, unless the coordinates only count points.
+    thinned = spans[0] != points and spans[0] > 1.5 * stated[0] * points
+    return spans if thinned else stated * points
 
 
 def agreed(

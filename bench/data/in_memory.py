@@ -1,5 +1,6 @@
 """Data that a Python caller holds, saved in the cache so that workers can read it and its results have a key."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,14 +48,14 @@ def _save_dataset(dataset: xr.Dataset, path: Path) -> None:
     import dask
 
     dataset = dataset.drop_encoding()  # it could pack the values into fewer bits than they now have
+    dataset = dataset.reset_index([dim for dim in dataset.dims if getattr(dataset.indexes.get(dim), "nlevels", 1) > 1])
     owners: list[Any] = [dataset, *dataset.variables.values()]
     for owner in owners:
-        storable = {name: np.asarray(value) for name, value in owner.attrs.items() if not isinstance(value, dict)}
-        owner.attrs = {
-            str(name): value.astype(np.int8)[()] if value.dtype == bool else owner.attrs[name]
-            for name, value in storable.items()
-            if value.dtype.kind in "biufU"
-        }
+        attrs, owner.attrs = owner.attrs, {}
+        for name, value in attrs.items():
+            with suppress(ValueError):  # a ragged list, which NetCDF cannot hold either
+                if (kind := np.asarray(value).dtype.kind) in "biufU":
+                    owner.attrs[str(name)] = np.int8(value) if kind == "b" else value
     try:
         # In chunks, a dataset that is itself lazy is never loaded whole.
         with dask.config.set(scheduler="synchronous"):

@@ -7,7 +7,7 @@ import numpy as np
 from xarray import Variable
 
 from bench.core.trajectories import Array
-from bench.data.readers.dimensions import FEW
+from bench.data.readers.dimensions import FEW, is_line
 
 COORDINATES = {
     "t": ("t", "tt", "ts", "time", "times", "t-coordinate"),
@@ -40,7 +40,7 @@ def lines_of(meshes: Mapping[str, Array]) -> dict[str, Array]:
 
 
 def _runs_along_rows(values: Array) -> bool:
-    return values.ndim == 1 or bool((np.diff(values) > 0).all() or (np.diff(values) < 0).all())
+    return values.ndim == 1 or is_line(values)
 
 
 def _precedence(meshes: Mapping[str, Array]) -> Iterator[tuple[str, str]]:

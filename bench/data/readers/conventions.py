@@ -20,8 +20,9 @@ def read(file: Container, reading: ReadOptions, usual: Sequence[str]) -> list[Pa
 
     if {"u", "vx", "vy", "t", "x", "y", "dt", "dx"} <= in_splits:
         # PDEArena (Gupta and Brandstetter 2022). Its values are at cell centres, though x and y run from wall to wall.
+        # Its t is no better a guide to the step than they are.
         return [
-            replace(part, layout="PDEArena", lengths=_extent(part), periodic=[False], may_repeat_end=False)
+            replace(part, layout="PDEArena", times=None, lengths=_extent(part), periodic=[False], may_repeat_end=False)
             for part in parts(["u", "vx", "vy"], "ntxy")
         ]
     if grids := [key for key in in_splits if re.fullmatch(r"pde_\d+-\d+", key)]:

@@ -21,6 +21,8 @@ _NAMES = {
     r"|batch|number",
 }
 _UNITS = {" since ": "t", "degrees_east": "x", "degrees_north": "y"}
+_COUNTER = re.compile(r"(.*_)?((time)?steps?|frames?|snapshots?|index)")
+_STOPWATCH = re.compile(r"(wall|cpu|elapsed|run|world|comput[a-z]*)_.*")
 
 
 def is_named(array: Variable) -> bool:
@@ -46,39 +48,44 @@ def letter_of(name: Hashable, coordinate: Variable | None = None) -> str:
     return next(by_units, "") or next(by_name, "")
 
 
-def coordinate(dim: Hashable, beside: Mapping[str, Variable]) -> Variable | None:
-    """The array of that name, or one along it that is named as such an axis; it may have a row a trajectory."""
-    if _nameless(dim):
-        return None
-    along = {name: array for name, array in beside.items() if dim in array.dims and array.ndim <= 2}
-    if str(dim) in along:
-        return along[str(dim)].transpose(..., dim)
-    own = letter_of(dim)
-    for name, array in sorted(along.items(), key=lambda item: item[1].ndim):
-        # Of a dimension with no meaning, an array called depth is more likely a field than its coordinate.
-        letter = letter_of(name, array) if own or array.attrs.get("axis") or len(name) == 1 or "time" in name else ""
-        others = [letter_of(other) for other in array.dims if other != dim]
-        if (
-            letter
-            and letter in (own or "txyz")
-            and others in ([], ["n"])
-            and _is_line(array.transpose(..., dim).values)
-        ):
-            return array.transpose(..., dim)
-    return None
+def is_counter(name: str, line: Variable) -> bool:
+    """Whether it only numbers the entries of its dimension."""
+    counts = line.ndim == 1 and line.size > 1 and line.values[0] in (0, 1) and (np.diff(line.values) == 1).all()
+    return "units" not in line.attrs and bool(counts or _COUNTER.fullmatch(name.lower()))
+
+
+def _coordinate(dim: Hashable, beside: Mapping[str, Variable]) -> str:
+    """The name of the array that places a dimension's entries: its namesake, or one along it that is named as such an
+    axis. It may have a row a trajectory, or be a mesh. A counter is the last choice."""
+    own, found = letter_of(dim, beside.get(str(dim))), []
+    for name, array in beside.items():
+        if _nameless(dim) or dim not in array.dims or array.ndim > 2:
+            continue
+        if name != dim:
+            # Of a dimension with no meaning, an array called depth is more likely a field than its coordinate.
+            plain = own or array.attrs.get("axis") or len(name) == 1 or "time" in name
+            letter = letter_of(name, array) if plain and not _STOPWATCH.fullmatch(name.lower()) else ""
+            if not letter or letter not in (own or "txyz"):
+                continue
+            rows, others = array.transpose(..., dim).values, {letter_of(other) for other in array.dims if other != dim}
+            if not is_line(rows) or not (others <= {"n"} or (rows == rows[0]).all()):
+                continue
+        found.append(name)
+    if len(found) > 1:
+        found.sort(key=lambda name: (is_counter(name, beside[name]), name != dim, beside[name].ndim, len(name)))
+    return found[0] if found else ""
 
 
 def coordinates(dims: Mapping[str, Hashable], beside: Mapping[str, Variable]) -> dict[str, Variable]:
     """By letter, for those of time and space that have one. A snapshot has no time axis, but may have its time."""
-    found = {axis: coordinate(dims[axis], beside) for axis in "t" + AXES if axis in dims}
-    if "t" not in dims:
-        found["t"] = next(
-            (one for name, one in beside.items() if name.lower() in ("t", "time") and one.size == 1), None
-        )
-    return {axis: line for axis, line in found.items() if line is not None}
+    names = {axis: _coordinate(dims[axis], beside) for axis in "t" + AXES if axis in dims}
+    found = {axis: beside[name].transpose(..., dims[axis]) for axis, name in names.items() if name}
+    moments = [one for name, one in beside.items() if name.lower() in ("t", "time") and one.size == 1]
+    return found | {"t": moments[0]} if moments and "t" not in dims else found
 
 
-def _is_line(values: Array) -> bool:
+def is_line(values: Array) -> bool:
+    """Whether they only rise, or only fall, along the last axis."""
     steps = np.diff(values.real.astype(float))
     return bool((steps > 0).all() or (steps < 0).all())
 
@@ -87,18 +94,15 @@ def meanings(array: Variable, beside: Mapping[str, Variable], attrs: Mapping[str
     """A letter for each dimension, empty where the file leaves it open."""
     letters = []
     for dim in array.dims:
-        line = coordinate(dim, beside)
-        alias = next(
-            (name for name in beside if line is not None and beside[name].dims == (dim,) and len(name) == 1), ""
-        )
-        letters.append(letter_of(dim, line) or (letter_of(alias) if alias in ("t", *AXES) else ""))
+        name = _coordinate(dim, beside)
+        letters.append(letter_of(dim, beside.get(str(dim))) or letter_of(name, beside.get(name)))
     if "t" not in letters and not set(letters) & set(AXES):
         return letters
     time = letters.index("t") if "t" in letters else None
     for place, (dim, size) in enumerate(array.sizes.items()):
         numbered, spatial = str(dim) in beside, set(letters) & set(AXES)
-        if size == 1 and letters[place] not in ("n", "t"):
-            letters[place] = "c"  # such as the one level of a surface field
+        if (size == 1 and letters[place] not in ("n", "t")) or (size < FEW and letters[place] == "z"):
+            letters[place] = "c"  # such as the one level of a surface field, or the two of a layered model
         elif letters[place] or time is None:
             continue
         elif place < time and spatial and (numbered or size > FEW) and not isinstance(attrs.get(str(dim)), list):

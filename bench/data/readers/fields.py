@@ -18,6 +18,7 @@ _GEOMETRY = re.compile(r"(.*_)?(bnds|bounds|grid|mesh|coords?|coordinates?|r?lon
 # These are made from the trajectory itself, so as inputs they would give its future away.
 _SUMMARY = re.compile(
     r"(.*_)?(mean|avg|average|std|rms|min|max|final|last|end|target|exact|error|init|initial|ic)(_.*)?"
+    r"|.*(mean|avg|rms|bar)|clim(atology)?(_.*)?"
 )
 _FORCING = re.compile(r"(forcing|force|source)(_.*)?")
 
@@ -51,7 +52,8 @@ def default_keys(file: Container, keys: list[str], reading: ReadOptions) -> list
     found = [key for key in keys if name(key) not in inputs and not _GEOMETRY.fullmatch(name(key)) and rank(key)]
     found = [key for key in found if not _FORCING.fullmatch(name(key))] or found
     # Beside named dimensions, t may be a temperature and z a height.
-    named = [key for key in found if dimensions.is_named(file.arrays[key]) and name(key) not in file.arrays[key].dims]
+    named = [key for key in found if dimensions.is_named(file.arrays[key])]
+    named = [key for key in named if key.rpartition("/")[2] not in file.arrays[key].dims]
     if named := [key for key in named if rank(key) > 1 or not describes_layout(name(key))]:
         extents = {key: _extent(file, key) for key in named}
         found = [key for key in named if len(extents[key]) == max(map(len, extents.values()))]
@@ -79,12 +81,15 @@ def gather(
 ) -> tuple[list[Field], list[str]]:
     """The fields of `keys`, then the arrays beside them that could be inputs; and the names of those that could not."""
     asked, found, others = reading.inputs(), [], []
+    grid = {dim for dim, axis in zip(main.array.dims, main.axes, strict=True) if axis in AXES}
     elsewhere = [key for key in file.arrays if key.lower() in asked]
     for key in dict.fromkeys([*keys, *near(file, group).values(), *elsewhere]):
         array, name = file.arrays[key], key.rpartition("/")[2]
         wanted = asked.get(name.lower()) or asked.get(key.lower())
         needed = key in keys or wanted is not None
-        geometry = describes_layout(name) or name in array.dims or _GEOMETRY.fullmatch(name.lower())
+        geometry = describes_layout(name) or name in array.dims or bool(_GEOMETRY.fullmatch(name.lower()))
+        if name == "z" and "z" not in main.axes and dimensions.is_named(array):  # on the whole grid, it is a height
+            geometry = not grid <= set(array.dims)
         index = array.size == 1 or (array.shape == (main.sizes["n"],) and not dimensions.is_named(array))
         if not needed and (geometry or index or name in params):
             continue

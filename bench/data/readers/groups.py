@@ -1,5 +1,6 @@
 """Files that hold several sets of arrays: one for each split, or a group for each run."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
@@ -20,7 +21,12 @@ def members(file: Container, keys: Sequence[str]) -> list[tuple[Container, str]]
         held.setdefault(key.rpartition("/")[0], {})[key] = stored
     if keys and keys[0] in file.arrays:
         return [(file, "")]
-    if keys and (groups := [group for group in held if f"{group}/{keys[0]}" in file.arrays]):
+    groups = [group for group in held if keys and f"{group}/{keys[0]}" in file.arrays]
+    # Without a key, the runs are groups such as run0 and run1, with the same arrays in each.
+    contents = {frozenset(re.sub(r"\d+(?=.*/)", "#", key) for key in held[group]) for group in held if group}
+    if not keys and len(contents) == 1 < len(held.keys() - {""}):
+        groups = [group for group in held if group]
+    if groups:
         return [(replace(file, arrays=held.get("", {}) | held[group]), group) for group in sorted(groups, key=natural)]
     tops = {group.partition("/")[0] for group in held}
     return [(file, split) for split in get_args(Split) if split in tops] or [(file, "")]

@@ -13,7 +13,8 @@ from xarray.core import indexing
 from bench.core.trajectories import Array
 
 Index = tuple[slice, ...]
-FLOAT_FILL, SHORT_FILL = 9.969209968386869e36, -32767  # what NetCDF stores in an empty cell, if no fill value is named
+# What NetCDF stores in an empty cell, if no fill value is named.
+_FILLS = {"f4": 9.969209968386869e36, "f8": 9.969209968386869e36, "i2": -32767, "u2": 65535, "i4": -2147483647}
 _PLAIN = {"scale_factor": 1, "add_offset": 0, "_FillValue": np.nan, "missing_value": np.nan}  # these change nothing
 
 
@@ -83,10 +84,9 @@ def decoded(array: xr.Variable, netcdf: bool) -> xr.Variable:
     """With packed integers unpacked and fill values as NaN, by the CF conventions. Times stay in the file's unit."""
     attrs = dict(array.attrs)
     if netcdf and array.ndim > 1 and not attrs.keys() & {"_FillValue", "missing_value"}:
-        if array.dtype.kind == "f":
-            attrs["_FillValue"] = FLOAT_FILL
-        elif array.dtype.itemsize == 2 and array.size and _stays_in_place(array, SHORT_FILL):
-            attrs["_FillValue"] = SHORT_FILL
+        fill = _FILLS.get(array.dtype.str[1:])
+        if fill and array.size and (array.dtype.kind == "f" or _stays_in_place(array, fill)):
+            attrs["_FillValue"] = fill
     for name in attrs.keys() & _PLAIN.keys():
         value = np.asarray(attrs.pop(name), float)
         if not np.array_equal(value, _PLAIN[name], equal_nan=True):
@@ -101,7 +101,7 @@ def decoded(array: xr.Variable, netcdf: bool) -> xr.Variable:
         return xr.decode_cf(coded, decode_times=False, decode_timedelta=False, decode_coords=False).variables["values"]
 
 
-def _stays_in_place(array: xr.Variable, code: int) -> bool:
+def _stays_in_place(array: xr.Variable, code: float) -> bool:
     """A packed field may also use this code for its lowest values, and those move."""
     first, last = (array[end].values == code for end in (0, -1))
     return bool(first.any() and (first == last).all())

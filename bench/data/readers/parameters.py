@@ -11,17 +11,20 @@ from xarray import Variable
 from bench.data.readers.dimensions import letter_of
 
 _LAYOUT = r"[dn][txyz]|t_?(min|max|end|final)|periodic|_.*|(valid|actual)_(min|max|range)|missing_value"
-# Words that make a name an index, bookkeeping, or a description of the initial state, which models see anyway.
+_ALONE = r"number|count|process|year|month|day|duration(_s)?|[txyz]{1,2}s?|times?"
+# Words that make a name an index, bookkeeping, or a description of the initial state, which models see anyway; or an
+# outcome of the run, which would give its future away.
 _WORDS = (
     r"(seed|id|idx|index|indice|sample|trajectory|traj|member|reali[sz]ation|run|job|set|write|iteration|iter|step|frame)s?"
     r"|ensemble|case|batch|fold|split|shard|rank|pid|version|created|creation|date|timestamp|elapsed|runtime|walltime"
-    r"|wall_?(time|clock)|cpu|nprocs?|count|data_length|init|initial|ic|start|[txyz]_?0|dam_radius"
+    r"|wall_?(time|clock)|cpu|nprocs?|file|time_taken|data_length|init|initial|ic|start|[txyz]_?0|dam_radius"
+    r"|final|last|error|residual"
 )
 
 
 def is_physical(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[\s.-]+", "_", name).lower()
-    return not re.fullmatch(rf"{_LAYOUT}|number|[txyz]{{1,2}}s?|times?|(.*_)?({_WORDS})(_.*)?", words)
+    return not re.fullmatch(rf"{_LAYOUT}|{_ALONE}|(.*_)?({_WORDS})(_.*)?", words)
 
 
 def numbers(values: Mapping[str, Any]) -> dict[str, float]:
