@@ -1,12 +1,13 @@
 """Writing trajectories for users: the project's HDF5, NetCDF, .npy or .npz, by the file's suffix."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+from xarray import Variable
 
 from bench.core.errors import UsageError
 from bench.core.problem import Problem
@@ -36,8 +37,12 @@ def save(
     pieces: Iterable[hdf5.Piece],
     dtype: DTypeLike,
     ensemble: bool = False,
+    places: Mapping[str, Variable] = {},
 ) -> None:
-    """Write the pieces, and in all formats but .npy the inputs that they bring."""
+    """Write the pieces, and in all formats but .npy the inputs that they bring.
+
+    `places` are a user's own coordinates, by the axis' letter, for NetCDF and .npz. Otherwise axes start at zero.
+    """
     with atomic(path) as draft, ExitStack() as spares:
         if (suffix := path.suffix.lower()) in (".h5", ".hdf5"):
             hdf5.write(draft, problem, channels, split, params, len(times), pieces, dtype, times, ensemble)
@@ -50,9 +55,10 @@ def save(
         arrays = hdf5.fill(mapped, len(params), len(times), pieces, dtype, ensemble)
         arrays["u"].flush()
         if suffix == ".nc":
-            netcdf.write(draft, problem, channels, split, params, times, arrays)
+            netcdf.write(draft, problem, channels, split, params, times, arrays, places)
         elif suffix == ".npz":
             about: dict[str, Any] = {"axes": hdf5.axes(problem, ensemble), "t": times, **hdf5.coordinates(problem)}
+            about |= {axis: line.values for axis, line in places.items() if axis != "t"}
             if len(arrays) > 1 or problem.history > 1:  # the problem names the inputs and the start, as in HDF5
                 about |= hdf5.header(problem, split, ensemble) | {"params": params, "channels": list(channels)}
             named = {parameter.name: column for parameter, column in zip(problem.params, params.T, strict=True)}

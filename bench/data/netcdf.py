@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from xarray import Variable
 
 from bench.core.problem import AXES, Problem
 from bench.core.trajectories import Array, Split
@@ -24,8 +25,9 @@ def write(
     params: Array,
     times: Array,
     arrays: Mapping[str, Array],
+    places: Mapping[str, Variable],
 ) -> None:
-    """`arrays` are those of `hdf5.fill`. Masked cells become NaN.
+    """`arrays` are those of `hdf5.fill`. Masked cells become NaN. `places` are as in `export.save`.
 
     ParaView wants time first and x last, and takes any other dimension for space, so one trajectory gets none.
     """
@@ -34,6 +36,7 @@ def write(
     count, space = len(params), tuple(AXES[: problem.dims])[::-1]
     runs = ("trajectory",) if count > 1 else ()
     lines = {"time": times, **dict.fromkeys(runs, np.arange(count)), **hdf5.coordinates(problem)}
+    lines |= {axis: places[axis].values for axis in places.keys() & space}
     with path.open("w+b") as raw, h5netcdf.File(raw, "w") as file:
         file.attrs.update(hdf5.header(problem, split), Conventions="CF-1.8")
         for name, line in lines.items():
@@ -42,6 +45,9 @@ def write(
         # Only time has an `axis`: ParaView takes X and Y for longitude and latitude, and draws a globe. It
         # reads only text of a fixed length.
         file["time"].attrs["axis"] = np.bytes_("T")
+        if "t" in places:
+            file.create_variable("valid_time", ("time",), data=places["t"].values).attrs.update(places["t"].attrs)
+            file.attrs["coordinates"] = "valid_time"
 
         def create(name: str, role: str, dims: tuple[str, ...], dtype: Any) -> Any:
             key = re.sub(r"\W", "_", name)

@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +28,7 @@ class Pair:
     """Two files that are read together.
 
     Attributes:
-        channels: those of the prediction's that are scored. The others are inputs in the truth.
+        channels: those of the prediction's that are scored, in the truth's order. The others are inputs in the truth.
         start: the frames at the front of the truth that come before the input frame.
         input_frame: which files, after those, start with it; a key of INPUT_FRAME.
     """
@@ -63,7 +63,7 @@ class Pair:
             _read(self.prediction, member[rows.start : rows.stop], start + skip, end + skip) for member in self.members
         ]
         values = np.stack([cropped(one, grid) for one in each], 1) if len(each) > 1 else cropped(each[0], grid)[:, None]
-        return values if len(self.channels) == values.shape[3] else values[:, :, :, self.channels]
+        return values if self.channels == list(range(values.shape[3])) else values[:, :, :, self.channels]
 
     def true(self, rows: range, start: int, end: int) -> Array:
         """The same steps, as (trajectory, time, channel, *grid), with zero in the masked cells."""
@@ -119,7 +119,12 @@ def pair(
         f"nt{channel}{space}",
         *([f"t{channel}{space}"] if len(truth.rows) == 1 else []),
     ]
-    predicted = open_dataset(path, reading.replace(periodic=False, static=("none",)), usual)
+    opened = partial(open_dataset, path, reading.replace(periodic=False, static=("none",)), like=truth.parts[0])
+    predicted = opened(usual)
+    if predicted.parts[-1].member and len(predicted.rows) == len(
+        truth.rows
+    ):  # the truth's own trajectories are members
+        predicted = opened([order for order in usual if "m" not in order])
     if start is None:
         start = predicted.parts[0].input_frame if predicted.parts[0].layout == own.LAYOUT else usual_start or None
     matched = Pair(predicted, truth, _scored_channels(predicted, truth), start or 0)
@@ -144,7 +149,12 @@ def pair(
 
 
 def _scored_channels(prediction: Recording, truth: Recording) -> list[int]:
-    """A prediction may repeat the channels of the truth's arrays that turn out to be inputs."""
+    """By name, or else in order. A prediction may repeat those of the truth's channels that turn out to be inputs."""
+    names = set(truth.channels)
+    # Names such as u_0 give only a place, which an input that the prediction leaves out would shift.
+    telling = len(names) == len(truth.channels) and not any(re.search(r"_\d+$", name) for name in names)
+    if telling and names <= set(prediction.channels) <= set(truth.stored.names):
+        return [prediction.channels.index(name) for name in truth.channels]
     arrays = {array for array, role in zip(truth.stored.arrays, truth.stored.roles, strict=True) if role == "state"}
     roles = [role for array, role in zip(truth.stored.arrays, truth.roles, strict=True) if array in arrays]
     if len(prediction.channels) != len(roles):

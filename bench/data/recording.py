@@ -31,10 +31,12 @@ class Recording:
     `like` takes both from a problem instead.
     """
 
-    def __init__(self, path: Path, files: Sequence[Path], reading: ReadOptions, usual: Sequence[str]) -> None:
+    def __init__(
+        self, path: Path, files: Sequence[Path], reading: ReadOptions, usual: Sequence[str], like: Part | None = None
+    ) -> None:
         self.path, self.files, self.reading = path, files, reading
         root = path.parent if path in files else path
-        self.parts = read_files(files, root, reading, usual, snapshots=not usual)
+        self.parts = read_files(files, root, reading, usual, like)
         self.rows = [(number, row) for number, part in enumerate(self.parts) for row in range(part.count)]
         first, self.masked = self.parts[0], False
         self.notes: list[str] = []
@@ -232,12 +234,14 @@ def cropped(values: Array, grid: Sequence[int]) -> Array:
     return values[tuple(slice(size) for size in (*values.shape[:3], *grid))]
 
 
-def open_dataset(path: Path, reading: ReadOptions, usual: Sequence[str] = (), with_siblings: bool = False) -> Recording:
-    """`usual` are the axis orders to assume for an array that states none."""
+def open_dataset(
+    path: Path, reading: ReadOptions, usual: Sequence[str] = (), with_siblings: bool = False, like: Part | None = None
+) -> Recording:
+    """`usual` are the axis orders to assume for an array that states none. Times and axes will run as in `like`."""
     files = tuple(find_files(path, with_siblings))
-    if key := content.stamp(files):
+    if like is None and (key := content.stamp(files)):
         return _large(path, files, reading, tuple(usual), key)
-    return Recording(path, files, reading, usual)
+    return Recording(path, files, reading, usual, like)
 
 
 @lru_cache(maxsize=2)

@@ -6,10 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from xarray import Variable
 
 from bench.core.errors import UsageError
 from bench.core.model import Model
+from bench.core.problem import AXES
+from bench.core.trajectories import Array
 from bench.data import export, hdf5
+from bench.data.coordinates import JITTER
 from bench.data.readers.parts import PIECE
 from bench.predictions.initial import InitialStates
 from bench.system.devices import computing
@@ -64,6 +68,25 @@ def write_prediction(
     worthwhile = min(group, len(params)) * (members or 1) * math.prod(model.problem.grid) // POINTS_A_THREAD
     threads = max(1, min(torch.get_num_threads(), worthwhile))
     at = times + states.start * problem.dt
+    places = _places(states, times)
     with computing(threads), seeded(seed, model.scaling.increment.device):
-        export.save(out, problem, recording.channels, None, params, at, pieces(), recording.dtype, bool(members))
+        export.save(
+            out, problem, recording.channels, None, params, at, pieces(), recording.dtype, bool(members), places
+        )
     return shape
+
+
+def _places(states: InitialStates, times: Array) -> dict[str, Variable]:
+    """The input's own coordinates, where they fit the model's box, and the times after its input frame on its clock."""
+    recording, part, found = states.recording, states.recording.parts[0], {}
+    for axis, points, stored, length in zip(AXES, recording.grid, part.grid, states.problem.lengths, strict=False):
+        line = part.coordinates.get(axis)
+        if line is None or line.shape != (stored,):
+            continue
+        if np.allclose(np.abs(np.diff(line.astype(float))), length / points, rtol=JITTER, atol=0):
+            found[axis] = Variable(axis, line[:points])
+    # Only a file with the model's time step is known to count time in the model's unit.
+    same_unit = math.isclose(recording.stated_dt or math.nan, states.problem.dt, rel_tol=JITTER)
+    if same_unit and len(recording.parts) == 1 and part.times is not None and part.times.shape == (part.frames,):
+        found["t"] = Variable("time", part.times[states.start] + times, part.clock)
+    return found

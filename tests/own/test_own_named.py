@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from own_data import everything, material, opened, telling, values
 
 import bench
+from bench.data.in_memory import as_path
 from bench.data.readers import parts
 from bench.data.readers.options import ReadOptions
 from bench.predictions.initial import initial_states
@@ -115,7 +116,7 @@ def test_packed_integers_with_a_fill_value(tmp_path, name):
 
 
 @pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF4"])
-@pytest.mark.parametrize("kind", ["f4", "i2"])
+@pytest.mark.parametrize("kind", ["f4", "i2", "i4"])
 def test_netcdfs_own_fill_value_is_masked(tmp_path, form, kind):
     with netCDF4.Dataset(tmp_path / "a.nc", "w", format=form) as file:
         for name, size in {"time": None, "x": 12, "y": 6}.items():
@@ -191,3 +192,103 @@ def test_a_file_is_left_closed(tmp_path):
         assert_array_equal(values(material(saved(tmp_path, FLOW + 1, name)).test), U[8:] + 1)
     with h5py.File(tmp_path / "4.nc", "r+") as file:
         assert file["u"][0, 0, 0, 0] == 2
+
+
+STEPS = np.arange(7)
+PLACED = {
+    "steps, with their times": FLOW.rename(time="step").assign_coords(step=100 * STEPS, time=("step", LINES["time"])),
+    "a stopwatch": FLOW.rename_dims(time="frame").drop_indexes("time").assign(cpu_time=("frame", 3.0 * STEPS)),
+    "numbered points": FLOW.rename(x="i").assign_coords(i=np.arange(12), x=("i", LINES["x"])),
+    "a mesh": FLOW.assign_coords(lon=FLOW.x + 0 * FLOW.y, lat=0 * FLOW.x + FLOW.y).drop_vars(["x", "y"]),
+    "an adaptive step": FLOW.assign(dt=("time", 1e-3 * (1 + STEPS))),
+    "the solver's own steps": FLOW.assign_attrs(dt=0.15, dx=1 / 24, dy=1 / 8),
+}
+
+
+@pytest.mark.parametrize("name", PLACED)
+def test_dt_and_the_box_are_those_of_the_stored_values(tmp_path, name):
+    found = opened(saved(tmp_path, PLACED[name], "3.nc"))
+    assert_array_equal(everything(found), U)
+    assert (found.stated_dt, found.stated_lengths) == (0.25, [2, 3])
+
+
+def test_a_few_layers_are_channels(tmp_path):
+    u = telling(c=2, grid=(12, 6))
+    data = xr.Dataset({"T": (["run", "t", "lev", *"xy"], u)})
+    assert_array_equal(everything(opened(saved(tmp_path, data, "3.nc"))), u)
+
+
+def test_a_height_is_an_input_and_what_the_run_led_to_is_not(tmp_path):
+    data = FLOW.assign(z=FLOW.x * FLOW.y, umean=FLOW.u.mean("time"), final_energy=FLOW.u.sum(["time", "x", "y"]))
+    problem = material(saved(tmp_path, data)).test.problem()
+    assert (problem.static, problem.params) == (("z",), ())
+
+
+def test_files_whose_axes_run_opposite_ways_are_aligned(tmp_path):
+    FLOW.isel(member=slice(5)).to_netcdf(tmp_path / "a.nc")
+    FLOW.isel(member=slice(5, 10)).sortby("y", ascending=False).to_netcdf(tmp_path / "b.nc")
+    assert_array_equal(values(material(tmp_path).test), U[[4, 9]])
+
+
+def test_a_file_for_each_variable(cli):
+    FLOW.to_netcdf("u.nc")
+    (-FLOW).rename(u="v").to_netcdf("v.nc")
+    (FLOW.x * FLOW.y).rename("h").to_netcdf("grid.nc")
+    test = material(Path.cwd()).test
+    assert_array_equal(values(test), np.concatenate([U, -U], 2)[8:])
+    assert test.problem().static == ("h",)
+    FLOW.rename(u="v").assign_coords(time=FLOW.time + 1).to_netcdf("v.nc")
+    assert cli("data info .").refused("v.nc has other values of time")
+
+
+def test_numbered_groups_are_runs(tmp_path):
+    xr.DataTree.from_dict({f"run{row}": FLOW.isel(member=row) for row in (2, 1, 0)}).to_netcdf(tmp_path / "a.nc")
+    assert_array_equal(everything(opened(tmp_path / "a.nc")), U[:3])
+
+
+WINDS = FLOW.assign(v=FLOW.u**2).assign_coords(time=pd.date_range("2001-03-01", periods=7, freq="6h"), y=5 - FLOW.y)
+LATER = 1.01 * WINDS.isel(time=slice(1, None))
+
+
+@pytest.mark.parametrize(
+    ("data", "encoding"),
+    [
+        (LATER.sortby("y"), {}),
+        (LATER[["v", "u"]].to_dataarray(name="wind"), {}),
+        (LATER, {"time": {"units": "minutes since 2000-01-01"}}),
+    ],
+)
+def test_a_prediction_is_matched_by_its_names_and_coordinates(cli, data, encoding):
+    WINDS.to_netcdf("truth.nc")
+    data.to_netcdf("a.nc", encoding=encoding)
+    assert cli("score a.nc truth.nc --out a.csv").code == 0
+    assert_allclose(pd.read_csv("a.csv").rel_l2, [0.01] * 6, rtol=1e-4)
+
+
+def test_a_prediction_whose_dates_start_late_is_refused(cli):
+    WINDS.to_netcdf("truth.nc")
+    LATER.isel(time=slice(2, 4)).to_netcdf("a.nc")
+    assert cli("score a.nc truth.nc").refused("starts at frame 3")
+
+
+@pytest.mark.parametrize("out", ["b.nc", "b.npz", "b.h5"])
+def test_a_prediction_keeps_the_places_and_dates_of_its_input(cli, out):
+    data = WINDS.assign_coords(y=LINES["y"][::-1])
+    data.to_netcdf("a.nc")
+    model = bench.build_model("persistence", channels=2, grid=(12, 6), dt=6, length=(2, 3), periodic=False)
+    write_prediction(model, initial_states(Path("a.nc"), ReadOptions(), model.problem, 0, 6), Path(out), STEPS[1:], {})
+    assert cli("score", out, "a.nc --out a.csv").code == 0
+    error = abs(data.isel(time=1) - data.isel(time=0)).to_dataarray().mean()
+    assert pd.read_csv("a.csv").mae[0] == pytest.approx(float(error), rel=1e-4)
+    if out == "b.nc":
+        predicted = xr.load_dataset(out)
+        assert_array_equal(predicted.y, data.y)
+        assert_array_equal(predicted.valid_time, data.time[1:])
+        assert cli("data info . --no-periodic").refused("b.nc is a model's prediction")
+
+
+def test_a_stacked_dataset_with_attributes_that_netcdf_cannot_hold(tmp_path):
+    data = FLOW.isel(member=slice(5)).expand_dims(Re=[10, 30]).stack(sample=["Re", "member"])
+    found = opened(as_path(data.assign_attrs(ragged=[[1], [1, 2]], nothing=None), tmp_path))
+    assert_array_equal(everything(found), np.concatenate([U[:5], U[:5]]))
+    assert list(found.params) == ["Re"]

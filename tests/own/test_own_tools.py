@@ -114,6 +114,7 @@ def test_a_snapshot_matrix_needs_only_its_grid(tmp_path):
 
 
 WAVE = waves(t=7, points=12)[0]
+TIDY = pd.DataFrame(WAVE, T, X).stack().rename_axis(["t", "x"]).rename("T").reset_index()
 TABLES = {
     "spaces": (lambda path: np.savetxt(path, WAVE, header="made by a solver"), "tx"),
     "commas": (lambda path: np.savetxt(path, WAVE.T, delimiter=",", newline=",\r\n"), "xt"),
@@ -123,6 +124,18 @@ TABLES = {
     "time column": (lambda path: pd.DataFrame(WAVE, pd.Index(T, name="time")).add_prefix("u").to_csv(path), ""),
     "times in front": (lambda path: np.savetxt(path, np.c_[10 + T, WAVE]), "tx"),
     "tidy": (lambda path: pd.DataFrame(WAVE, T, X).stack().rename_axis(["t", "x"]).rename("u")[::-1].to_csv(path), ""),
+    "tidy, with an index and steps": (lambda path: TIDY.assign(step=400 * TIDY.t).to_csv(path), ""),
+    "an index, then times": (
+        lambda path: pd.DataFrame(WAVE).add_prefix("x_").set_index(pd.Index(T, name="time")).reset_index().to_csv(path),
+        "",
+    ),
+    "a corner": (lambda path: pd.DataFrame(WAVE, pd.Index(T, name="t/x"), X).to_csv(path), "tx"),
+    "Fortran": (
+        lambda path: path.write_text(
+            pd.DataFrame(WAVE).to_csv(None, index=False, float_format="%.15E").replace("E", "D")
+        ),
+        "tx",
+    ),
 }
 
 
@@ -131,6 +144,13 @@ def test_text(tmp_path, name):
     write, axes = TABLES[name]
     write(tmp_path / "a.csv")
     assert_allclose(everything(opened(tmp_path / "a.csv", axes=axes))[0, :, 0], WAVE, rtol=1e-12)
+
+
+def test_a_column_that_is_one_number_a_run_is_a_parameter(tmp_path):
+    pd.concat([TIDY.assign(run=run, nu=0.5**run) for run in range(3)]).to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "README.txt").write_text("Three runs.")
+    found = opened(tmp_path)
+    assert (found.channels, found.values(["nu"], found.rows).ravel().tolist()) == (["T"], [1, 0.5, 0.25])
 
 
 @pytest.mark.parametrize("cell", ["1.5x", "#DIV/0!"])
@@ -186,6 +206,7 @@ STEPS = np.arange(9)
         ({"t": 1.7e9 + 0.001 * STEPS}, 0.001),
         ({"t": 0.1 * STEPS, "dt": 1e-3}, 0.1),  # the solver's own step
         ({"t": STEPS, "dt": 0.02}, 0.02),
+        ({"t": 10 * STEPS, "dt": 0.02}, 10),
         ({"t": (1_700_000_000 + 60 * (STEPS + (STEPS > 4))).astype(np.int32)}, None),
         ({"t": (1e6 + 0.125 * (STEPS + (STEPS > 4))).astype(np.float32)}, None),
         ({"t": (1e6 + 0.3 * STEPS).astype(np.float32)}, None),
@@ -202,7 +223,18 @@ def test_times_give_the_true_step_or_a_refusal(tmp_path, stated, dt):
 
 
 def test_only_physical_numbers_are_parameters(tmp_path):
-    names = ["Re", "nu", "source_rate", "sampleId", "run_number", "wall_time", "initial_mass", "x0", "member"]
+    names = [
+        "Re",
+        "nu",
+        "wave_count",
+        "file_number",
+        "sampleId",
+        "run_number",
+        "wall_time",
+        "initial_mass",
+        "x0",
+        "member",
+    ]
     np.savez(tmp_path / "a.npz", u=waves(), k=np.arange(10), **dict.fromkeys(names, np.linspace(1, 2, 10)))
     assert list(opened(tmp_path / "a.npz", axes="ntx").params) == names[:3]
 

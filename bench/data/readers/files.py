@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import tee
 from pathlib import Path
 
 from bench.core.errors import UsageError
@@ -16,6 +17,7 @@ from bench.data.readers.roles import narrowed, without_stray_inputs
 READERS: list[Callable[[Container], list[Part] | None]] = [
     reader.read for reader in (own, well, pdebench, fno, neuraloperator, apebench, pypde)
 ]
+_NOTES = ("readme", "license", "licence", "notes")
 
 
 def find_files(path: Path, with_siblings: bool = False) -> list[Path]:
@@ -24,7 +26,8 @@ def find_files(path: Path, with_siblings: bool = False) -> list[Path]:
         found = list(_walk(path))
         files = [file for file in found if file.suffix.lower() in SUFFIXES or kind_of(file)]
         # Beside other data, text is notes and logs.
-        if not (files := files or [file for file in found if file.suffix.lower() in text.SUFFIXES]):
+        tables = [file for file in found if file.suffix.lower() in text.SUFFIXES and file.stem.lower() not in _NOTES]
+        if not (files := files or tables):
             raise UsageError(f"the folder {path} holds no {KNOWN} file")
         # A link such as `latest` must not put one run into two splits.
         distinct = {file.resolve(): file for file in sorted(files, reverse=True)}
@@ -79,23 +82,35 @@ def _field_name(part: Part, file: Container, key: str) -> str:
     return next((item.name for item in part.fields if item.array is array), key.rpartition("/")[2])
 
 
-def read_files(
-    files: Sequence[Path], root: Path, reading: ReadOptions, usual: Sequence[str], snapshots: bool
-) -> list[Part]:
-    parts, sources, given = [], set[Path](), {file.resolve() for file in files}
-    named = dict(zip(files, splits_of([file.relative_to(root) for file in files]), strict=True))
+def _containers(files: Sequence[Path]) -> Iterator[Container]:
+    sources, given = set[Path](), {file.resolve() for file in files}
     # A virtual file lies above those that hold its values, which are no trajectories of their own.
     for path in sorted(files, key=lambda path: len(path.parts)):
-        if path.resolve() in sources:
-            continue
-        file = open_container(path)
-        if missing := file.sources - given - {path.parent.resolve()}:
-            raise UsageError(f"{path} keeps values in {min(missing)}; give a folder that holds both")
-        sources |= file.sources
-        with blamed_on(path, "is not laid out as it seems to be; give --axes and --key to read it as plain arrays"):
+        if path.resolve() not in sources:
+            file = open_container(path)
+            if missing := file.sources - given - {path.parent.resolve()}:
+                raise UsageError(f"{path} keeps values in {min(missing)}; give a folder that holds both")
+            sources |= file.sources
+            yield file
+
+
+def read_files(
+    files: Sequence[Path], root: Path, reading: ReadOptions, usual: Sequence[str], like: Part | None
+) -> list[Part]:
+    """Times and axes run as they do in `like`, or else in the first file."""
+    named = dict(zip(files, splits_of([file.relative_to(root) for file in files]), strict=True))
+    parts, (containers, ahead) = [], tee(_containers(files))
+    whole = runs.merged(ahead) if len(files) > 1 == len(set(named.values())) else None
+    for file in [whole] if whole else containers:
+        fault = "is not laid out as it seems to be; give --axes and --key to read it as plain arrays"
+        with blamed_on(file.path, fault):
             found = _known_layout(file, reading) or conventions.read(file, reading, usual)
         chosen = reading.replace(key=tuple(_field_name(found[0], file, key) for key in reading.key))
-        parts += [replace(narrowed(part, chosen), split=part.split or named[path]) for part in found]
+        parts += [replace(narrowed(part, chosen), split=part.split or named[file.path]) for part in found]
+    made = [part.path for part in parts if part.layout == own.LAYOUT and part.split is None]
+    if made and any(part.layout != own.LAYOUT for part in parts):
+        raise UsageError(f"{made[0]} is a model's prediction, not data; move it out of the folder")
     order = {path: number for number, path in enumerate(files)}
-    parts = runs.on_one_clock(sorted(parts, key=lambda part: order[part.path]))
-    return without_stray_inputs(runs.joined(parts, snapshots), reading)
+    parts.sort(key=lambda part: order[part.path])
+    parts = [runs.aligned(part, like or parts[0]) for part in parts]
+    return without_stray_inputs(runs.joined(parts, snapshots=not usual), reading)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from bench.core.problem import AXES
 from bench.data import hdf5, netcdf
 from bench.data.readers.containers import Container
 from bench.data.readers.parts import Field, Part, Role
@@ -47,6 +48,7 @@ def read(file: Container) -> list[Part] | None:
         LAYOUT,
         fields,
         times=times,
+        coordinates={axis: file.values(axis) for axis in AXES if "Conventions" in attrs},
         spacings={"t": problem.dt} if len(times) == 1 else {},
         lengths=problem.lengths,
         periodic=problem.periodic,

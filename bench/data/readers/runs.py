@@ -1,33 +1,62 @@
-"""One run that is stored in several files: numbered sets, or a file for each frame."""
+"""Files that belong together: numbered sets, a file for each frame or variable, or runs on the same grid."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from xarray import Variable
 
 from bench.core.errors import UsageError
+from bench.core.problem import AXES
 from bench.core.trajectories import Array
 from bench.data.readers import lazy
+from bench.data.readers.containers import Container
+from bench.data.readers.dimensions import is_named
 from bench.data.readers.parts import Field, Part
 
 
-def on_one_clock(parts: Sequence[Part]) -> list[Part]:
-    """With all times in the unit of the first, and from its origin. xarray chooses both anew for each file."""
-    import cftime
+def merged(files: Iterable[Container]) -> Container | None:
+    """As one file, if each holds other variables along the same named dimensions, and they share only coordinates."""
+    arrays, names, seen = dict[str, Variable](), set[str](), list[Container]()
+    for file in files:
+        fields = {key for key, array in file.arrays.items() if array.ndim > 1 and not key.endswith(("bnds", "bounds"))}
+        kinds = {re.sub(r"\d+$", "", key) for key in fields}  # u1 and u2 may be two runs
+        if not fields or kinds & names or any("/" in key or not is_named(file.arrays[key]) for key in fields):
+            return None
+        for key in (key for key, line in file.arrays.items() if line.dims == (key,) and key in arrays):
+            one, other = file.arrays[key], arrays[key]
+            if not one.equals(other) or one.attrs.get("units") != other.attrs.get("units"):
+                raise UsageError(f"{file.path} has other values of {key} than the files beside it; give one problem")
+        arrays, names, seen = file.arrays | arrays, names | kinds, [*seen, file]
+    attrs = {name: value for file in seen[::-1] for name, value in file.attrs[""].items()}
+    return replace(seen[0], arrays=dict(sorted(arrays.items())), attrs=seen[0].attrs | {"": attrs})
 
-    def units(part: Part) -> str:
-        return part.clock["units"] if " since " in part.clock["units"] else f"{part.clock['units']} since 2000-01-01"
 
-    timed = []
-    for part in parts:
-        if part.clock != parts[0].clock and "units" in part.clock and "units" in parts[0].clock:
-            calendar = part.clock.get("calendar", "standard")
-            with suppress(ValueError):  # units such as "1", which are no time
-                dates = cftime.num2date(_times(part), units(part), calendar)
-                part = replace(part, times=np.asarray(cftime.date2num(dates, units(parts[0]), calendar), float))
-        timed.append(part)
-    return timed
+def aligned(part: Part, like: Part) -> Part:
+    """With its times in the unit of the other and from its origin, which xarray chooses anew for each file, and with
+    each axis running the same way."""
+    if part.clock != like.clock and "units" in part.clock and "units" in like.clock:
+        import cftime
+
+        own, wanted = (one.clock["units"] for one in (part, like))
+        own, wanted = (units if " since " in str(units) else f"{units} since 2000-01-01" for units in (own, wanted))
+        calendar = part.clock.get("calendar", "standard")
+        with suppress(ValueError):  # units such as "1", which are no time
+            times = cftime.date2num(cftime.num2date(_times(part), own, calendar), wanted, calendar)
+            part = replace(part, times=np.asarray(times, float), clock=like.clock)
+    for axis in AXES:
+        line, other = part.coordinates.get(axis), like.coordinates.get(axis)
+        if line is None or other is None or line.shape != other.shape or np.array_equal(line, other):
+            continue
+        if np.allclose(line[..., ::-1], other, rtol=0, atol=1e-4 * np.ptp(other)):
+            fields = [
+                replace(item, array=item.array[tuple(slice(None, None, -1 if a == axis else 1) for a in item.axes)])
+                for item in part.fields
+            ]
+            part = replace(part, fields=fields, coordinates={**part.coordinates, axis: other})
+    return part
 
 
 def joined(parts: Sequence[Part], snapshots: bool) -> list[Part]:
