@@ -35,7 +35,7 @@ def errors(name):
     twin = solver.encode(regrid(simulator, torch.lerp(start, start.roll(1, 0), 0.01), solver.grid.shape))
     coarse = solver_for(simulator, shape)
     control, found = coarse.encode(start), {}
-    for step in range(1, max(step for step in STEPS if step <= simulator.test_steps) + 1):
+    for step in range(1, max(step for step in STEPS if step <= simulator.train_steps) + 1):
         inputs = truth.next_inputs()
         truth.state, twin = (solver.advance(state, inputs=inputs) for state in (truth.state, twin))
         control = coarse.advance(control, inputs=regrid_inputs(simulator, inputs, shape))

@@ -20,7 +20,7 @@ class GinzburgLandau(PDE):
     channels = ("re", "im")
     complex_field = True
     conditioning = ("b", "c")
-    rank_step = 100
+    rank_step = 20
 
     first_fields = "b c"
 

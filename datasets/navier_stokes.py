@@ -43,7 +43,7 @@ class NavierStokes(PDE):
     forced = True
     conserved = (0,)
     conditioning = ("nu",)
-    rank_step = 100
+    rank_step = 20
 
     first_fields = "nu forcing"
 

@@ -20,7 +20,7 @@ class ShallowWater(PDE):
     channels = ("h", "u", "v")
     conserved = (0,)
     conditioning = ("g",)
-    rank_step = 50
+    rank_step = 20
     rank_metric = "vrmse"  # the depth at rest would fill the norm of rel_l2, and hide the waves
 
     first_fields = "g"
