@@ -38,14 +38,22 @@ def measure(metric: Metric, members: Tensor, truth: Tensor, cells: Cells) -> Ten
     values = frames.new_full(finite.shape, -math.inf if metric.higher_is_better else math.inf)
     if not finite.any():
         return values
-    try:
-        with keeping_random_state(truth.device):
-            found = metric.function(prediction[finite.flatten()], frames[finite.flatten()])
-        found = torch.as_tensor(found).to(values)
-    except (Exception, SystemExit) as error:
-        raise UsageError(one_line(error)) from error
-    if found.shape != (count := int(finite.sum()),):
-        raise UsageError(f"it must return one value a frame, shaped ({count},), not {tuple(found.shape)}")
+
+    def called(rows: Tensor) -> Tensor:
+        try:
+            with keeping_random_state(truth.device):
+                found = torch.as_tensor(metric.function(prediction[rows], frames[rows])).to(values)
+        except (Exception, SystemExit) as error:
+            raise UsageError(one_line(error)) from error
+        if found.shape != rows.shape:
+            raise UsageError(f"it must return one value a frame, shaped ({len(rows)},), not {tuple(found.shape)}")
+        return found
+
+    rows = finite.flatten().nonzero()[:, 0]
+    found = called(rows)
+    # `prediction - truth` broadcasts every frame against every other. Given one frame at a time, it is right.
+    if len(rows) > 1 and not all(found[end].isclose(called(rows[[end]])[0], 1e-9, 0) for end in (0, -1)):
+        found = torch.cat([called(row) for row in rows.split(1)])
     if found.isnan().any():
         raise UsageError("it returned NaN" if cells.valid is None else "it returned NaN; masked cells are NaN")
     return values.masked_scatter(finite, found)

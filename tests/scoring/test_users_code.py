@@ -32,6 +32,12 @@ def test_a_users_metric_is_scored_as_a_built_in_one():
     assert result.higher_is_better == ("size",)
 
 
+def test_a_metric_that_forgets_the_member_axis_does_not_compare_different_frames():
+    metric = bench.Metric("mine", lambda prediction, truth: ((prediction - truth) ** 2).flatten(1).mean(1))
+    errors = bench.score(0.9 * U, U, metrics=metric)
+    assert_allclose(errors.mine, errors.mse)
+
+
 def test_a_frame_that_is_not_finite_gets_the_worst_score():
     prediction = U.copy()
     prediction[0, 5, 0, 3] = math.nan
