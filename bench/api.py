@@ -83,20 +83,25 @@ def build_model(
     Give `channels` and `grid`, or a `pde`, whose protocol then supplies all that is not given.
 
     Args:
+        name: a built-in model, or a class as file.py:Name.
+        channels, dt: the number of fields that it predicts, and the time between frames (1).
         grid, length, periodic: for each of one to three axes its points, its size (1), and whether it wraps (it does).
         params: the physical parameters that the model is conditioned on, with their default values.
         history: how many frames it starts from.
         static, forcing: the names of its input fields that stay fixed, and of those that change in time.
         mask: whether some cells hold no data.
+        options: the model's own, as `width=64`; `bench list models` names them.
+
+    Returns:
+        A `Model`. Calling it on (batch, channel, *grid) gives the next frame with gradient; `rollout` gives many.
     """
     plugin, params = MODELS.get(*_listed(name)), params or {}
     known: dict[str, Any] = {"dt": 1.0}
     if pde is not None:
         given = {key: value for key, value in {"dt": dt, "length": length}.items() if value is not None}
         points = scales()["paper"][f"{PDES.get(pde).cls.dims}d"]["grid"]
-        source = Simulation(
-            name=pde, split="train", count=1, steps=1, equations=(equation(pde, {**given, **params}),), points=points
-        )
+        solved = equation(pde, {**given, **params}, with_variants=False)
+        source = Simulation(name=pde, split="train", count=1, steps=1, equations=(solved,), points=points)
         known = dict(source.problem())
     known |= {key: value for key, value in {"channels": channels, "grid": grid, "dt": dt}.items() if value is not None}
     if not isinstance(known.get("grid"), Sequence) or "channels" not in known:
@@ -185,12 +190,17 @@ def run(
 
     Args:
         suite: a built-in suite or a file; by default `long-horizon`.
-        pdes, models, metrics: names, or places such as "file.py:Name".
+        scale: "smoke", "quick" or "paper": the amount of data and training. By default it is the suite's.
+        pdes, models, metrics: names, or places such as "file.py:Name". By default they are the suite's.
+        seeds, steps: how many seeds each model is trained with, and for how many optimiser steps.
         recipe: "paper" or "modern"; by default the suite's, and "modern" for `data` without a suite.
         overrides: what --set takes, as {"batch": 16, "fno.history": 4}.
         sweep: one such key with several values, as {"train": [32, 64, 128]}.
-        data: your own trajectories. `how` takes the options that say how to read them: `axes`, `key`,
-            `static`, `forcing`, `dt`, `length` and `periodic`.
+        data: your own trajectories, as a path, an array or xarray's data. `how` takes the options that say how
+            to read them: `axes`, `key`, `static`, `forcing`, `dt`, `length` and `periodic`.
+        results: the folder that they are stored in, where `load_results`, `table` and `load_model` find them.
+        device: "auto", "cpu" or "cuda".
+        scheduler: the address of a Dask scheduler, whose workers then do the runs.
         jobs: worker processes. With more than one, guard the script with `if __name__ == "__main__":`.
 
     Returns:
@@ -236,7 +246,17 @@ def load_model(
 ) -> Model:
     """A trained model: the one that `model` and `pde` name in the results, or that of a weights file.
 
-    `model` may itself be the file. A user's own model is named by its class, as in --model.
+        model = bench.load_model("fno", "burgers")
+        frames = model.rollout(u0, steps=100)  # (batch, channel, *grid) to (batch, time, channel, *grid)
+
+    Args:
+        model: a built-in model's name, your own class as file.py:Name, or a .safetensors file.
+        pde: the problem or data that it was trained on. It may be left out if there is only one.
+        seed, results: which run, in which folder. The scale and settings are those of the last command there.
+        weights_file: takes the place of the results, for weights of your own class.
+
+    Returns:
+        The model in evaluation mode. It takes and gives fields in physical units.
     """
     file = Path(weights_file) if weights_file else None
     return trained.load(str(model), pde, seed, Path(results), file, pick_device(device))

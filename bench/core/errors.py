@@ -14,6 +14,19 @@ class NotApplicable(UsageError):
     """A model cannot work on this problem. A suite skips it and gives the reason."""
 
 
+class MissingSetting(UsageError):
+    """A setting that has no default was not given."""
+
+    owner: str
+    key: str
+
+    @classmethod
+    def of(cls, owner: str, key: str, advice: str = "") -> "MissingSetting":
+        error = cls(f"{owner}: {key} is missing{advice}")
+        error.owner, error.key = owner, key
+        return error
+
+
 def brief(text: str, limit: int = 200) -> str:
     """Text on one line, with its middle left out if it is longer than `limit`."""
     if len(text) > limit:
@@ -52,5 +65,5 @@ def one_line(error: BaseException) -> str:
     """An exception as a single line, with its type unless it was written for users."""
     if isinstance(error, SystemExit):
         return brief(f"its code called sys.exit({'' if error.code is None else repr(error.code)})")
-    text = brief(str(error), 600)
+    text = brief(str(error), 600) + "".join(f" ({brief(note)})" for note in getattr(error, "__notes__", ())[:1])
     return text if isinstance(error, UsageError) else f"{type(error).__name__}: {text}".rstrip(": ")

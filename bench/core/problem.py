@@ -19,10 +19,11 @@ class Equation(Settings):
     reference: str  # what the registry resolves: the name, or the place of a user's class
     version: str
     values: dict[str, Any]
+    files: dict[str, str] = {}  # the checksums of those that the values name
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return self.name, self.version, self.values
+        return self.name, self.version, self.values, *filter(None, [self.files])
 
 
 class Parameter(Settings):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
 from torch import nn
 
@@ -18,7 +18,9 @@ from bench.core.model import Model
 from bench.core.plugin_code import Code, current_code
 from bench.core.plugin_files import folder_digest
 from bench.core.problem import Equation
+from bench.core.settings import Settings
 from bench.core.simulator import Simulator
+from bench.core.trajectories import Split
 
 T = TypeVar("T")
 
@@ -37,6 +39,12 @@ class Plugin(Generic[T]):
         if self.code:
             self.code.globals.reset()
         return self.cls
+
+    def files(self, settings: Settings) -> dict[str, str]:
+        """Checksums of the files that a user's class is pointed to. Those of its defaults are part of its version."""
+        defaults = {name: field.default for name, field in type(settings).model_fields.items()}
+        given = {key: value for key, value in settings if isinstance(value, str) and value != defaults.get(key)}
+        return self.code.sources.named_by(given) if self.code else {}
 
     @property
     def declared(self) -> str:
@@ -149,11 +157,34 @@ MODELS = Registry("model", "bench.models", _as_model)
 PDES = Registry("PDE", "bench.datasets", _as_pde)
 
 
-def equation(reference: str, values: Mapping[str, Any]) -> Equation:
-    """The named PDE with `values` in place of its defaults."""
+def equation(reference: str, values: Mapping[str, Any], with_variants: bool = True) -> Equation:
+    """The named PDE with `values` in place of its defaults. `with_variants` is for one that will make a data set."""
     plugin = PDES.get(reference)
     pde = plugin.cls.parse(values, plugin.name)
-    return Equation(name=plugin.name, reference=plugin.reference, version=plugin.version, values=pde.model_dump())
+    for key in pde.conditioning if with_variants else ():
+        if key in values and _overruled(pde, key):
+            raise UsageError(
+                f"{plugin.name}.variants gives every trajectory its own {key}, so setting it would change nothing"
+            )
+    return Equation(
+        name=plugin.name,
+        reference=plugin.reference,
+        version=plugin.version,
+        values=pde.model_dump(),
+        files=plugin.files(pde),
+    )
+
+
+def _overruled(pde: Simulator, key: str) -> bool:
+    """Whether a coefficient was changed from its default, and no trajectory gets or depends on the new value."""
+    field = type(pde).model_fields[key]
+    if field.is_required() or getattr(pde, key) == field.default:
+        return False
+    now, usual = (
+        [changes for split in get_args(Split) for changes in each.variants(split)]
+        for each in (pde, pde.replace(**{key: field.default}))
+    )
+    return now == usual and all(key in changes for changes in now)
 
 
 def pde_of(stored: Equation) -> Simulator:

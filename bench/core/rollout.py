@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn.utils import parametrize
 
 from bench.accel import graphs
+from bench.core.errors import UsageError
 from bench.core.inputs import Inputs
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Rollout:
     def __init__(self, model: Model, field: Tensor, inputs: Inputs, step: Step | None = None) -> None:
         self.model, self.inputs, self.frame = model, inputs, 0
         self._step, self._state_is_field = step or model.step, not (model.latent or model.defines("decode"))
-        self._has_fields = len(inputs.tensors()) > 1
+        self._has_fields, self._shape = len(inputs.tensors()) > 1, field.shape
         history = field[:, None].clone() if inputs.past is None else torch.cat([inputs.past, field[:, None]], 1)
         with model.given(now := self.now()):
             self.state = model.start(history, now)
@@ -58,6 +59,9 @@ class Rollout:
             self.inputs = self.inputs.after(self.field()[:, None])
         with model.given(now) if self._has_fields else nullcontext():
             state = self._step(_copy(before), now)
+        # A loss would broadcast one channel over all, and train and score without a word.
+        if self._state_is_field and getattr(state, "shape", None) != before.shape:
+            raise misshapen(type(model).__name__, state, before.shape)
         self.state = self.inputs.masked(model.next_frame(before, state)) if self._state_is_field else state
         self.frame += 1
         return self.state
@@ -70,12 +74,20 @@ class Rollout:
 
     def field(self) -> Tensor:
         """The normalised field of the present frame."""
-        return self.inputs.masked(self.model.decode(self.state))
+        field = self.model.decode(self.state)
+        if not isinstance(field, Tensor) or field.shape[1:] != self._shape[1:]:
+            raise misshapen(f"{type(self.model).__name__}.decode", field, self._shape)
+        return self.inputs.masked(field)
 
     def partly(self, share: float) -> Tensor:
         """The state `share` of a frame on. The rollout stays where it is."""
         with self.model.given(now := self.now()):
             return self.model.advance_partly(_copy(self.state), now.params, share)
+
+
+def misshapen(who: str, returned: object, frame: Sequence[int]) -> UsageError:
+    got = f"shape {tuple(returned.shape)}" if isinstance(returned, Tensor) else f"a {type(returned).__name__}"
+    return UsageError(f"{who} returned {got} for a frame {tuple(frame)}")
 
 
 def _copy(state: Tensor) -> Tensor:

@@ -8,11 +8,15 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, ValidationError, model_serializer
 
-from bench.core.errors import UsageError, brief, unknown
+from bench.core.errors import MissingSetting, UsageError, brief, unknown
 
 
 class Settings(BaseModel):
     """Immutable values that are checked when they are made. A model's `Options` and every PDE are `Settings`.
+
+        class Net(bench.Model):
+            class Options(bench.Settings):
+                width: int = 32  # the constructor reads options.width, and --set Net.width=64 changes it
 
     Runs are stored under a digest of their settings. A class that lists its `first_fields` can gain others
     without changing a digest: a later field is left out wherever it has its default, so that default must
@@ -43,7 +47,7 @@ class Settings(BaseModel):
         if first["type"] == "extra_forbidden":
             problem = unknown("key", key, cls.model_fields) if len(first["loc"]) == 1 else f"unknown key {key!r}"
         elif first["type"] == "missing":
-            problem = f"{key} is missing"
+            raise MissingSetting.of(what, key)
         else:
             reason = first["msg"].removeprefix("Value error, ")
             problem = f"bad value {first['input']!r:.60} for {key}: {reason}" if key else reason

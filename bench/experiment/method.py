@@ -13,6 +13,8 @@ from bench.experiment.suite import Suite, Variant
 from bench.experiment.task import Task
 from bench.training.recipe import Recipe
 
+FILES = "@files"  # among a method's options: the checksums of the files that they name, so that an edit is a new run
+
 
 @dataclass(frozen=True)
 class Method:
@@ -28,9 +30,10 @@ class Method:
         """The untrained model."""
         plugin = MODELS.get(self.reference, self.version)
         cls = plugin.fresh()
+        options = cls.Options.parse({key: value for key, value in self.options.items() if key != FILES}, self.model)
         if not self.learns:
-            return cls(problem, cls.Options.parse(self.options, self.model))
-        model = cls(problem.replace(history=self.recipe.history), cls.Options.parse(self.options, self.model))
+            return cls(problem, options)
+        model = cls(problem.replace(history=self.recipe.history), options)
         model.as_increment = self.recipe.output == "increment"
         if model.as_increment and not takes_increment(plugin):
             if cls.latent or cls.defines("decode"):
@@ -53,9 +56,8 @@ def method_of(name: str, variant: Variant, task: Task, suite: Suite) -> Method:
     values = dict(task.budget) | ({"lr": rate} if rate else {}) | _named_recipe(named, plugin)
     recipe = _fitted(Recipe.parse(values | changes, name), plugin, task, name)
     options = cls.Options.parse(cls.preset(suite.scale, dims) | bare_options(suite.set, fields) | own, name)
-    return Method(
-        name, plugin.name, plugin.reference, plugin.version, options.model_dump(mode="json"), recipe, cls.learns
-    )
+    stored = options.model_dump(mode="json") | ({FILES: files} if (files := plugin.files(options)) else {})
+    return Method(name, plugin.name, plugin.reference, plugin.version, stored, recipe, cls.learns)
 
 
 def shared_changes(suite: Suite) -> dict[str, Any]:

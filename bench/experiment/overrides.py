@@ -3,11 +3,14 @@
 A key is `owner.name`, where the owner is a model or a PDE, or a bare name for all that have it.
 """
 
+import ast
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
+from warnings import catch_warnings
 
 from pydantic import Field, PositiveInt
 
@@ -43,11 +46,26 @@ def recipes() -> dict[str, Any]:
 
 
 def parse_value(text: str) -> Any:
-    """Text is read as a TOML value, and otherwise stays text."""
-    try:
+    """Text is read as a TOML value, or as Python spells one, and otherwise stays text.
+
+    As text, `False` would reach a library's constructor, and count as true there.
+    """
+    with suppress(ValueError, RecursionError):
         return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return text
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError), catch_warnings(action="ignore"):
+        (value,) = ast.literal_eval(f"[{text}]")
+        return _as_toml(value)
+    return text
+
+
+def _as_toml(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_as_toml, value))
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: _as_toml(item) for key, item in value.items()}
+    if not isinstance(value, int | float | str | None):
+        raise TypeError(value)
+    return "None" if value is None else value
 
 
 def split_assignment(assignment: str, form: str = "--set takes KEY=VALUE") -> tuple[str, str]:
@@ -89,6 +107,9 @@ def standard(
                 raise UsageError(f"unknown setting {given!r:.60}; {name!r} holds for all models, so drop the prefix")
             if name in bare and owner not in owners:
                 raise unknown("setting", given, [name])
+            open_ended = [user for user in used if ANY in owners[user]]
+            if open_ended and not (owner or get_close_matches(given[:80], bare, cutoff=0.8)):
+                raise UsageError(f"unknown setting {given!r:.60}; for an argument, write {open_ended[0]}.{given:.60}")
             if near := get_close_matches(given[:80], known, n=1):
                 raise unknown("setting", given, near)
             raise UsageError(f"unknown setting {given!r:.60}; `bench list` and docs/protocol.md name them all")

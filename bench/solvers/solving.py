@@ -38,7 +38,7 @@ def solve(name: str, u0: Tensor, frames: int, fields: Mapping[str, Any], values:
         raise UsageError(f"{min(unused)} shapes a data set; solve runs from u0, on its grid")
     shape, spectral = tuple(u0.shape[2:]), issubclass(cls, PDE)
     # A simulator may choose its substeps by its points, to stay stable.
-    simulator = pde_of(equation(name, values if spectral else {**values, "points": max(shape)}))
+    simulator = pde_of(equation(name, values if spectral else {**values, "points": max(shape)}, with_variants=False))
     solver = solver_for(simulator, shape, u0.dtype, u0.device)
     tolerance = TOLERANCE[u0.dtype] if spectral and "substeps" not in values else None
     inputs, group = _inputs(solver, fields, len(u0), frames), fields_per_pass(shape, u0.device, cpu_points=65536)

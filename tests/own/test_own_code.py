@@ -12,8 +12,9 @@ import torch
 from own_data import cells
 
 import bench
-from bench.core.errors import unknown
+from bench.core.errors import one_line, unknown
 from bench.core.registry import MODELS
+from bench.experiment.overrides import parse_list, parse_value
 
 RUN = "run --scale smoke --jobs 1 --pde burgers"
 NET = """
@@ -39,6 +40,20 @@ LAYOUTS = {
     "by name": ("a/net.py", "a/net.py", "", "K = importlib.import_module('fac' + 'tor').K", "a/factor.py"),
     "by path": ("a/net.py", "a/net.py", "K = runpy.run_path('b/factor.py')['K']", "", "b/factor.py"),
     "settings": ("net.py", "net.py", "K = int(open('k.cfg').read()[-1])", "", "k.cfg"),
+    "settings in parts": (
+        "a/net.py",
+        "a/net.py",
+        "K = int(open(os.path.join(os.path.dirname(__file__), '..', 'configs', 'k.cfg')).read()[-1])",
+        "",
+        "configs/k.cfg",
+    ),
+    "settings, and a save": (
+        "net.py",
+        "net.py",
+        "K = int(open('k.cfg').read()[-1])\ndef keep(net, path): torch.save(net, path)",
+        "",
+        "k.cfg",
+    ),
 }
 
 
@@ -75,6 +90,40 @@ def test_an_edit_to_any_file_that_a_model_runs_makes_a_new_version(layout):
     assert plugins[0].version != plugins[1].version == MODELS.get(f"{place}:Net").version
     assert plugins[0].declared == plugins[1].declared
     assert plugins[0].origin.endswith(f"{place}:Net")
+
+
+@pytest.mark.parametrize(
+    "writing",
+    [
+        "torch.save(1, 'out.txt')",
+        "NAME = 'out.txt'; path = os.path.join('.', NAME); open(path, 'a').write('x')",
+        "def note(text, path='out.txt'): print(text, file=open(path, mode='a'), flush=True)\nnote(1)",
+        "def keep(path): torch.save(1, path)\nkeep('out.txt')",
+    ],
+)
+def test_a_file_that_the_code_writes_is_no_part_of_its_version(writing):
+    write("net.py", NET.format(top=writing, inside=""))
+    first = MODELS.get("net.py:Net").version
+    write("out.txt", "other")
+    assert MODELS.get("net.py:Net").version == first
+
+
+def test_an_edit_to_a_file_that_an_option_names_is_a_new_run(cli):
+    init = "    def __init__(self, config=None, log=None): super().__init__(); self.k = float(open(config).read())"
+    text = NET.format(top="", inside="K = self.k") + f"{init}; print(1, file=open(log, 'a'))"
+    write("net.py", text)
+    errors, keys = [], []
+    for factor in ("1", "0", "0"):
+        write("k.cfg", factor)
+        assert (
+            cli(RUN, "--model net.py:Net --set Net.config=k.cfg --set Net.log=out.txt --set normalise=false").code == 0
+        )
+        (cell,) = cells().values()
+        errors.append(cell.results[0].one_step["rel_l2"])
+        keys.append(cell.results[0].key)
+    assert errors[0] < 0.1
+    assert errors[1] == pytest.approx(1)
+    assert keys[1] == keys[2]
 
 
 def test_a_run_gets_the_code_that_it_was_planned_with_or_stops():
@@ -135,6 +184,65 @@ def test_list_and_dict_arguments_are_options_and_enter_a_key_only_once_set():
     assert MODELS.get("net.py:Net").cls.Options().model_dump() == {"width": 2}
     model = bench.build_model("net.py:Net", channels=1, grid=(8,), skips=[2, 3], extra={"a": 1})
     assert model.network.got == ([2, 3], {"a": 1})
+
+
+def received(arguments, **options):
+    """What a constructor with these arguments gets, through the stored form of its options."""
+    head = f"import numpy as np, torch\nclass Net(torch.nn.Module):\n    def __init__(self, {arguments}):"
+    write("net.py", f"{head}\n        super().__init__(); self.got = locals()")
+    cls, problem = MODELS.get("net.py:Net").cls, bench.build_model("persistence", channels=2, grid=(8,)).problem
+    stored = cls.Options.parse(options, "Net").model_dump(mode="json")
+    return cls(problem, cls.Options.parse(stored, "Net")).network.got
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "expected"),
+    [
+        ("in_channels, out_channels, channels=64", {}, {"out_channels": 2, "channels": 64}),
+        ("in_channels, out_channels, channels", {}, {"channels": 2}),
+        ("channels=1, dims=2, grid=(4, 4)", {}, {"channels": 2, "dims": 1, "grid": (8,)}),
+        ("channels=(8, 16), dims=[96, 192], grid=True", {}, {"channels": (8, 16), "dims": [96, 192], "grid": True}),
+        ("dropout=0, depth=1", {"dropout": 0.1, "depth": 3}, {"dropout": 0.1, "depth": 3}),
+        ("bound=float('inf'), top=None", {"top": float("inf")}, {"bound": float("inf"), "top": float("inf")}),
+        ("gain=np.float64(2), size=torch.Size([3]), acts=(abs,)", {}, {"gain": 2, "size": (3,), "acts": (abs,)}),
+        ("model_config=None, copy=1, _k=1", {"model_config": {"a": ["None"]}}, {"model_config": {"a": [None]}}),
+    ],
+)
+def test_a_constructor_gets_the_arguments_that_it_means(arguments, options, expected):
+    got = received(arguments, **options)
+    assert {key: got[key] for key in expected} == expected
+
+
+def test_widths_named_channels_can_be_set(cli):
+    init = "    def __init__(self, in_channels, out_channels, channels): super().__init__(); self.got = channels"
+    write("net.py", NET.format(top="K = 1", inside="") + f"{init}\n    name = property(str)")
+    assert cli(RUN, "--model net.py:Net --set Net.channels=(8,16)").code == 0
+    assert bench.load_model("net.py:Net").network.got == [8, 16]
+
+
+def test_a_value_in_pythons_spelling_is_not_taken_for_text():
+    values = {"False": False, "(8,)": [8], ".5": 0.5, "[True, None]": [True, "None"], "{'a': 1}": {"a": 1}}
+    values |= {text: text for text in ("None", "group_norm", "1,2", "a b", "{1}", "2j", "1] + [2", "007")}
+    assert {text: parse_value(text) for text in values} == values
+    assert parse_list("True,False") == [True, False]
+
+
+@pytest.mark.parametrize("method", ["advance", "decode"])
+def test_a_model_that_returns_one_channel_of_two_is_not_broadcast(cli, method):
+    lines = ["import bench, torch", "class Net(bench.Model):", "def advance(self, u, params): return self.conv(u)"]
+    lines += ["def __init__(self, *given): super().__init__(*given); self.conv = torch.nn.Conv1d(2, 2, 1)"]
+    lines += [f"def {method}(self, u, *params): return self.conv(u)[:, :1]"]
+    write("net.py", "\n".join(lines[:2] + [f"    {line}" for line in lines[2:]]))
+    data = torch.randn(6, 5, 2, 8).numpy()
+    (error,) = bench.run(data=data, axes="ntcx", models="net.py:Net", scale="smoke").error
+    assert ", 1, 8) for a frame" in error
+
+
+def test_an_error_in_a_module_names_the_shape_that_it_was_given():
+    write("net.py", NET.format(top="K = torch.ones(5)", inside=""))
+    with pytest.raises(RuntimeError) as caught:
+        factor_of(MODELS.get("net.py:Net"))
+    assert one_line(caught.value).endswith("(given one input of shape (1, 1, 8))")
 
 
 def test_a_module_that_cannot_take_a_history_says_so(cli):

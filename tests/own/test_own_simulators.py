@@ -295,3 +295,21 @@ def test_an_absurd_request_is_described_without_allocating_it():
     assert (problem.grid, problem.static) == ((10**6,) * 3, ("c",))
     assert need > 8 * 10**18
     assert peak < 50e6
+
+
+def test_a_coefficient_that_the_variants_replace_cannot_be_set(cli):
+    varied = "conditioning = ('a', 'b')\na: float = 1\nb: float = 1\n"
+    variants = "def variants(self, split): return [{'a': n, 'b': n * self.b} for n in (1, 2)]"
+    reference = written(SMALL, varied, START, "def step(self, u): return self.a * u", variants)
+    assert cli("data generate --scale smoke --out a.h5 --pde", reference, "--set a=3").refused("its own a")
+    assert [simulator.b for simulator in source(reference, b=3).simulators()] == [3, 6]
+    assert bench.solve(reference, torch.ones(1, 1, 16), 1, a=3)[0, 1].mean() == 3
+
+
+def test_an_edit_to_a_file_that_a_setting_names_makes_other_data():
+    reference = written(SMALL, "depths: str = ''", START, "def step(self, u): return u * np.load(self.depths)")
+    keys = []
+    for depth in (1, 2, 2):
+        np.save("depths.npy", depth)
+        keys.append(source(reference, depths="depths.npy").key)
+    assert keys[0] != keys[1] == keys[2]
