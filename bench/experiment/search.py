@@ -12,7 +12,7 @@ from typing import Any
 import optuna
 from optuna.trial import TrialState
 
-from bench.core.errors import UsageError
+from bench.core.errors import MissingSetting, UsageError
 from bench.core.registry import MODELS
 from bench.experiment import feasibility, overrides
 from bench.experiment.experiment import Experiment
@@ -64,16 +64,9 @@ def searches(request: Request, resources: Resources, given: Space, use_default: 
                 raise UsageError(
                     f"{key} changes the task, and trials must share theirs; compare its values with --sweep"
                 )
-        if both := {key.rpartition(".")[2] for key in spaces} & {key.rpartition(".")[2] for key in suite.set}:
+        if both := [key.rpartition(".")[2] for key in spaces if any(_overlap(key, other) for other in suite.set)]:
             raise UsageError(f"the search sets {min(both)} itself; give its values with --space, and no --set")
-        for named, (_, task, methods) in zip(
-            suite.cases.items(), pairings(suite, request, resources.cache), strict=True
-        ):
-            feasibility.check_data(task, resources)
-            for method in methods:
-                if method.learns and not feasibility.objection(Run(task, method, 0), resources):
-                    space = space_of(Run(task, method, 0), suite, spaces, use_default)
-                    found.append(Search(Run(task, method, 0), suite, named, space, _study()))
+        found += _completed(suite, request, resources, spaces, use_default)
     if not found:
         raise UsageError("none of these models learns on these tasks, so there is nothing to choose")
     for search in found:
@@ -82,6 +75,32 @@ def searches(request: Request, resources: Resources, given: Space, use_default: 
         # Trials with different histories are judged on the same target frames.
         start = max(run.method.recipe.history for run in [search.first, *tried]) - 1
         search.first = replace(search.first, task=replace(search.first.task, start=start))
+    return found
+
+
+def _overlap(first: str, second: str) -> bool:
+    """Whether two keys set the same thing for some model."""
+    (one, _, name), (other, _, same) = first.rpartition("."), second.rpartition(".")
+    return name == same and (one == other or not {"", overrides.TRAINING}.isdisjoint((one, other)))
+
+
+def _completed(suite: Suite, request: Request, resources: Resources, spaces: Space, use_default: bool) -> list[Search]:
+    """The searches of a suite. An argument that has no default starts from the first value of its space."""
+    found = []
+    try:
+        for named, (_, task, methods) in zip(
+            suite.cases.items(), pairings(suite, request, resources.cache), strict=True
+        ):
+            feasibility.check_data(task, resources)
+            for run in (Run(task, method, 0) for method in methods):
+                if run.method.learns and not feasibility.objection(run, resources):
+                    found.append(Search(run, suite, named, space_of(run, suite, spaces, use_default), _study()))
+    except MissingSetting as missing:
+        key = f"{missing.owner}.{missing.key}"
+        if key in suite.set or (values := spaces.get(key, spaces.get(missing.key))) is None:
+            raise
+        suite = suite.replace(set=suite.set | {key: extremes(values)[0]})
+        return _completed(suite, request, resources, spaces, use_default)
     return found
 
 

@@ -62,7 +62,8 @@ def value_of(distribution: BaseDistribution, drawn: Any) -> Any:
 def space_of(run: Run, suite: Suite, given: Space, use_default: bool) -> Space:
     """The keys that apply to this model: the default ones that are not fixed by --set, then those given."""
     method, cls = run.method, MODELS.get(run.method.reference).cls
-    fixed = {key.rpartition(".")[2] for key in suite.set if key.rpartition(".")[0] in ("", method.name, method.model)}
+    owners = ("", overrides.TRAINING, method.name, method.model)
+    fixed = {key.rpartition(".")[2] for key in suite.set if key.rpartition(".")[0] in owners}
     fixed |= (cls.Options.model_fields.keys() - {"lr"}) | suite.variants[method.name].options.keys()
     if not takes_increment(MODELS.get(method.reference)):
         fixed.add("output")

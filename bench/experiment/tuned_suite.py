@@ -21,12 +21,14 @@ def write(path: Path, found: Sequence[Search]) -> None:
         file, colon, attribute = reference.rpartition(":")
         return f"{os.path.relpath(file, path.parent)}{colon}{attribute}" if file.endswith(".py") else reference
 
-    suite, cases = found[0].suite, dict[str, dict[str, Any]]()
+    suite, cases, searched = found[0].suite, dict[str, dict[str, Any]](), set[str]()
     for search in found:
         case, model = search.case[1], search.first.method.name
         place = {"data": os.path.relpath(Path(case.data).expanduser(), path.parent)} if case.data else {}
         fields = case.model_dump(mode="json", exclude_defaults=True) | (place or {"pde": beside(case.pde)})
         chosen = cases.setdefault(search.first.task.name, fields).setdefault("set", {})
+        searched |= (keys := {f"{model}.{key}" for key in search.space})
+        chosen |= {key: value for key, value in search.suite.set.items() if key in keys}
         chosen |= {f"{model}.{key}": value for key, value in (search.best[0] if search.best else {}).items()}
     rows = {name: variant for search in found for name, variant in search.suite.variants.items()}
     plain = [
@@ -39,7 +41,8 @@ def write(path: Path, found: Sequence[Search]) -> None:
         **suite.model_dump(include={"study", "scale", "seeds", "timed"}),
         "models": [beside(rows[name].model) for name in plain],
         "metrics": [beside(metric) for metric in suite.metrics],
-        "set": suite.set,
+        # A search's starting value would override the best one, which each case holds.
+        "set": {key: value for key, value in suite.set.items() if key not in searched},
         "variants": {
             name: variant.model_dump(exclude_defaults=True) | {"model": beside(variant.model)}
             for name, variant in rows.items()

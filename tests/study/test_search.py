@@ -51,6 +51,15 @@ def test_every_model_gets_as_many_trials_and_a_fixed_key_is_not_searched(cli):
     assert ["output" in line for line in trials(reply)] == [False, True, True, False, False, False]
 
 
+def test_an_argument_without_a_default_is_searched_beside_another_models_fixed_one(cli):
+    Path("plain.py").write_text(PLAIN.replace("size=(1,)", "width").replace("size", "width"))
+    reply = cli(TUNE, "--model plain.py:Plain --set fno.width=4 --space Plain.width=3,1 --rate 0.1 --out best.toml")
+    assert (reply.code, len(trials(reply))) == (0, 2)
+    best = tomllib.loads(Path("best.toml").read_text())
+    assert best["set"] == {"fno.width": 4}
+    assert f"width = {best['cases']['burgers']['set']['Plain.width']}" in reply.out.splitlines()[-1]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
