@@ -65,7 +65,8 @@ def ignores_cell_size(simulator: Simulator) -> bool:
     On another grid such a step solves another equation.
     """
     small, large = (solver_for(simulator, (points,) * simulator.dims) for points in (16, 32))
-    middle, order = (..., *[slice(6, 10)] * simulator.dims), torch.arange(16**simulator.dims) * 7 % 16**simulator.dims
+    middle = (slice(None),) * 2 + (slice(6, 10),) * simulator.dims
+    order = torch.arange(16**simulator.dims) * 7 % 16**simulator.dims
     try:
         with globals_kept():
             flow = Flow(small, "train", [0])
