@@ -41,9 +41,8 @@ class Euler(ScaledSteps):
     def initial(self, grid: FourierGrid, rng: Generator) -> Tensor:
         """The cell averages of two to four constant pieces, with ρ and p in U(0.3, 2) and u in U(−0.5, 0.5)."""
         count = rng.integers(2, 5)
-        density, velocity, pressure = torch.from_numpy(
-            rng.uniform([[0.3], [-0.5], [0.3]], [[2], [0.5], [2]], (3, count))
-        )
+        low, high = [[0.3], [-0.5], [0.3]], [[2.0], [0.5], [2.0]]
+        density, velocity, pressure = torch.from_numpy(rng.uniform(low, high, (3, count)))
         pieces = torch.stack([density, density * velocity, self._energy(density, velocity, pressure)])
         cuts = torch.from_numpy(np.sort(rng.uniform(0, self.length, (count, 1)), axis=0))
         beyond = ((grid.x[0] - cuts) / grid.spacing[0] + 0.5).clamp(0, 1)  # the share of each cell past each cut

@@ -111,6 +111,8 @@ def summary(study: Study) -> None:
         failed = (result.provenance.get("metric_failures", {}) for result in cell.results.values())
         for metric, cause in next(filter(None, failed), {}).items():
             note(f"the metric {metric} failed for {model} on {case_name}, and is left empty: {cause}")
+        for names in {result.provenance.get("not_given") for result in cell.results.values()} - {None}:
+            note(f"{model} on {case_name} was not given {names}, since its constructor has no `in_channels`")
     for (case_name, model), reason in study.skipped.items():
         note(f"{model} was skipped on {case_name}: {reason}")
 

@@ -57,6 +57,10 @@ def adapt(network: type[nn.Module]) -> type[Model]:
             if problem.history > 1 and not self.takes_inputs:
                 raise NotApplicable("its constructor has no `in_channels`, through which it would get the history")
 
+        def provenance(self) -> dict[str, str]:
+            names = [*self.problem.static, *self.problem.forcing, *(["the mask"] if self.problem.mask else [])]
+            return {"not_given": ", ".join(names)} if names and not self.takes_inputs else {}
+
         def advance(self, state: Tensor, params: Tensor) -> Tensor:
             frame = self.features(state, params) if self.takes_inputs else state
             try:

@@ -11,7 +11,7 @@ from bench.experiment.run import VERSION, Run
 from bench.experiment.selection import cases_of, role_of, variants_of
 from bench.experiment.suite import Suite
 from bench.experiment.task import Task
-from bench.store.records import CaseInfo, Manifest, ModelInfo, Planned, Skipped
+from bench.store.records import Manifest, MethodRecord, RunRecord, Skipped, TaskRecord
 from bench.training.recipe import Recipe
 
 
@@ -32,7 +32,7 @@ def manifest(
     tasks = {run.task.name: run.task for run in (*runs, *(run for run, _ in skipped))}
     cases = [_case(task, suite) for task in tasks.values()]
     planned = [
-        Planned(
+        RunRecord(
             case=run.task.name,
             model=run.method.name,
             seed=run.seed,
@@ -60,13 +60,13 @@ def manifest(
     )
 
 
-def _case(task: Task, suite: Suite) -> CaseInfo:
+def _case(task: Task, suite: Suite) -> TaskRecord:
     problem, case = task.test.problem(), suite.cases.get(task.name) or suite.cases[""]
     shared = {key: value for key, value in shared_changes(suite).items() if key in ("steps", "batch", "horizon")}
     budget = Recipe.parse({**task.budget, **shared}, "--set")
     training = budget.steps, budget.batch, min(budget.horizon, task.train.steps)
     start = [task.start] if task.start else []
-    return CaseInfo(
+    return TaskRecord(
         name=task.name,
         label=task.label,
         group=case.group,
@@ -83,9 +83,9 @@ def _case(task: Task, suite: Suite) -> CaseInfo:
     )
 
 
-def _model(name: str, reference: str, whole: Suite, suite: Suite) -> ModelInfo:
+def _model(name: str, reference: str, whole: Suite, suite: Suite) -> MethodRecord:
     variant, plugin = suite.variants[name], MODELS.get(suite.variants[name].model)
-    info = ModelInfo(name=name, label=plugin.label, role=role_of(plugin), base=plugin.name)
+    info = MethodRecord(name=name, label=plugin.label, role=role_of(plugin), base=plugin.name)
     if plugin.origin:
         info = info.replace(origin=plugin.origin, version=plugin.version)
     if whole.variants.get(name) == variant:

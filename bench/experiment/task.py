@@ -29,7 +29,7 @@ class Task:
     test: Source  # the validation split while tuning
     budget: Mapping[str, Any]  # the recipe keys that the scale sets: optimiser steps and batch
     metrics: Mapping[str, str]  # the user's own: the name and version of each, by its reference
-    ranking: tuple[int, str] = (0, "rel_l2")  # the step and metric that models are ranked by; see CaseInfo
+    ranking: tuple[int, str] = (0, "rel_l2")  # the step and metric that models are ranked by; see TaskRecord
     start: int = 0  # the frame that test rollouts start from. It leaves room for the longest history
     origin: str = ""  # where a user's data or PDE is
     notes: Sequence[str] = ()  # of a user's data: its split, what the scale takes of it, and what was assumed

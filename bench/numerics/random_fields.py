@@ -18,6 +18,14 @@ def random_series(grid: FourierGrid, rng: Generator, modes: int, weight: Callabl
 
 
 def random_waves(grid: FourierGrid, rng: Generator, modes: int) -> Tensor:
-    """One channel holding modes 1..`modes` with normal coefficients / m, scaled to max abs 1."""
+    """One channel holding modes 1..`modes` with normal coefficients / m, scaled to max abs 1.
+
+    Args:
+        grid, rng: those that `PDE.initial` is given.
+        modes: the highest mode number on each axis.
+
+    Returns:
+        (1, *grid), a ready initial state for a PDE of one channel.
+    """
     field = random_series(grid, rng, modes, lambda m: (m > 0) / np.maximum(m, 1)).real
     return (field / abs(field).max())[None]

@@ -8,14 +8,14 @@ from bench.report import wording
 from bench.report.measures import SPECTRUM_FLOOR, Measure, diverged_share, spectra_of, stored
 from bench.report.tables.layout import Table
 from bench.report.tables.sheet import Sheet
-from bench.store.records import CaseInfo
+from bench.store.records import TaskRecord
 from bench.store.results import Cell
 
 SATURATED = 0.5  # a Rel.L2 that can hardly grow further, and so would flatten the fit
 FEWEST_STEPS = 5
 
 
-def horizon(case: CaseInfo) -> int:
+def horizon(case: TaskRecord) -> int:
     return min(HORIZON, case.steps)
 
 

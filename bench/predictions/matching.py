@@ -15,7 +15,7 @@ from bench.data.recording import Recording
 from bench.data.simulation import Simulation
 from bench.data.source import Source
 from bench.numerics.grid import CPU
-from bench.store.records import CaseInfo
+from bench.store.records import TaskRecord
 from bench.store.results import Results, Study
 
 SAME = 1e-6  # of the largest value: float32's rounding
@@ -26,7 +26,7 @@ class Match:
     """A case's place in one study, with its training and test sets."""
 
     study: Study
-    case: CaseInfo
+    case: TaskRecord
     train: Source
     test: Source
 

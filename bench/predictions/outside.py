@@ -22,7 +22,7 @@ from bench.experiment import fitting, work
 from bench.numerics.grid import CPU
 from bench.predictions.matching import Match
 from bench.store.folder import Store
-from bench.store.records import ModelInfo, Planned, Result
+from bench.store.records import MethodRecord, Result, RunRecord
 
 OUTSIDE = "outside"  # the base of a row that no registered model made
 
@@ -92,8 +92,8 @@ def add_to_tables(
     for match in matches:
         listing = match.study.listing(match.case)
         row = {
-            "models": (ModelInfo(name=name, label=name, role="extra", base=OUTSIDE),),
-            "planned": (Planned(case=listing.cases[0].name, model=name, seed=0, setting=key, key=key),),
+            "models": (MethodRecord(name=name, label=name, role="extra", base=OUTSIDE),),
+            "planned": (RunRecord(case=listing.cases[0].name, model=name, seed=0, setting=key, key=key),),
         }
         store.save_manifest(listing.replace(**row, created=time.time()))
     return evaluation

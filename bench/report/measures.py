@@ -11,11 +11,11 @@ from bench.core.trajectories import Array
 from bench.evaluation.names import CALIBRATION, HIGHER_IS_BETTER, PDEBENCH, PER_FRAME, PER_ROLLOUT
 from bench.report import wording
 from bench.report.significance import Sample
-from bench.store.records import CaseInfo
+from bench.store.records import TaskRecord
 from bench.store.results import Cell
 
 Reader = Callable[[Cell], Array]
-Step = Callable[[CaseInfo], int]
+Step = Callable[[TaskRecord], int]
 
 LABELS = {
     "rel_l2": "Rel.L2",
@@ -135,11 +135,11 @@ def over_window(key: str) -> Measure:
     return _metric(key, lambda cell: cell.scalars("summary", key), lambda cell: diverged_share(cell, cell.case.window))
 
 
-def last_step(case: CaseInfo) -> int:
+def last_step(case: TaskRecord) -> int:
     return case.steps
 
 
-def rank_step(case: CaseInfo) -> int:
+def rank_step(case: TaskRecord) -> int:
     """The step at which the problem ranks models."""
     return min(case.rank_step or case.window, case.steps)
 

@@ -21,7 +21,7 @@ from bench.report import wording
 from bench.report.measures import rank_step
 from bench.report.provenance import leaves
 from bench.store.folder import Store
-from bench.store.records import CaseInfo, Manifest, Result
+from bench.store.records import Manifest, Result, TaskRecord
 from bench.store.results import Results, describe
 from bench.system.files import atomic
 
@@ -32,7 +32,7 @@ WHOLE_CURVES = ("rel_l2", "diverged")  # and the ranking's; other metrics are ke
 _ARRAYS = ("history", "trajectory_rel_l2", "trajectory_steps", "spectrum_prediction", "spectrum_truth")
 
 
-def _thinned(store: Store, result: Result, case: CaseInfo) -> dict[str, Array]:
+def _thinned(store: Store, result: Result, case: TaskRecord) -> dict[str, Array]:
     curves = store.arrays(result.key, "curves")["curves"]
     dropped = ~np.isin(np.arange(1, len(curves) + 1), [*round_steps(case.steps), case.window, rank_step(case)])
     thinned = np.outer(dropped, ~np.isin(result.metrics, [*WHOLE_CURVES, case.rank_metric]))
@@ -83,7 +83,7 @@ def _showing(manifests: Sequence[Manifest]) -> list[Path]:
     return [root, listing.folder]
 
 
-def _protocol(manifest: Manifest, case: CaseInfo, stores: Sequence[Store]) -> dict[str, Any]:
+def _protocol(manifest: Manifest, case: TaskRecord, stores: Sequence[Store]) -> dict[str, Any]:
     """The settings that every model shares on a case."""
     found = (store.result(run.key) for run in manifest.planned if run.case == case.name for store in stores)
     settings = next((result.settings for result in found if result and result.settings), {})

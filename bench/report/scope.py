@@ -9,7 +9,7 @@ from bench.evaluation.names import PER_ROLLOUT
 from bench.report import measures, wording
 from bench.report.measures import Measure, Step
 from bench.report.significance import Pairs, Prior
-from bench.store.records import CaseInfo, ModelInfo
+from bench.store.records import MethodRecord, TaskRecord
 from bench.store.results import Cell, Results, Study
 
 
@@ -56,8 +56,8 @@ class Contest:
     """The models that meet on one case: a block of a table, or a panel of a figure."""
 
     study: Study
-    case: CaseInfo
-    models: list[ModelInfo]
+    case: TaskRecord
+    models: list[MethodRecord]
     cells: dict[str, Cell]  # by model, those that have a result
     seeds: int
     priors: dict[Measure, Prior] = field(default_factory=dict)  # shared by the contests of a study

@@ -7,7 +7,7 @@ from typing import Any
 from bench.store import overrides
 from bench.store.folder import Store
 from bench.store.naming import Block, Row, named_blocks, named_rows
-from bench.store.records import CaseInfo, Manifest, ModelInfo, Planned, Result, Skipped
+from bench.store.records import Manifest, MethodRecord, Result, RunRecord, Skipped, TaskRecord
 from bench.store.study import Cell, Study
 
 
@@ -27,11 +27,11 @@ class _Finder:
             self._results[key] = min(found, key=lambda x: (x[1].status != "done", x[0].is_packed(key)), default=None)
         return self._results[key]
 
-    def _settings(self, runs: Iterable[Planned]) -> dict[str, Any]:
+    def _settings(self, runs: Iterable[RunRecord]) -> dict[str, Any]:
         """Results record the origins and versions that a manifest may lack."""
         return next((found[1].settings for run in runs if (found := self.result(run.key)) and found[1].settings), {})
 
-    def row(self, manifest: Manifest, model: ModelInfo) -> Row:
+    def row(self, manifest: Manifest, model: MethodRecord) -> Row:
         settings = self._settings(run for run in manifest.planned if run.model == model.name)
         origin = next(filter(_is_class, [model.origin, str(settings.get("reference"))]), "")
         if version := model.version or str(settings.get("version", "")):
@@ -41,7 +41,7 @@ class _Finder:
         own = ", ".join(overrides.assignments(overrides.own(manifest, model)))
         return Row(model.name, origin, version, own, "" if _is_class(model.origin) else model.origin)
 
-    def block(self, manifest: Manifest, case: CaseInfo) -> Block:
+    def block(self, manifest: Manifest, case: TaskRecord) -> Block:
         origin = case.origin or _origin_of(self._settings(run for run in manifest.planned if run.case == case.name))
         return Block(case.name, self._origins.setdefault((case.name, case.identity), origin), case.start)
 
@@ -67,10 +67,10 @@ def gather(manifests: Sequence[Manifest], stores: Sequence[Store]) -> Study:
     """
     finder = _Finder(stores)
     listed = [{model.name: (finder.row(m, model), model) for model in m.models} for m in manifests]
-    blocks: dict[Block, CaseInfo] = {}
-    rows: dict[Row, ModelInfo] = {}
+    blocks: dict[Block, TaskRecord] = {}
+    rows: dict[Row, MethodRecord] = {}
     # By a block and a row of any version: the row, and its newest run with that manifest, or why it was skipped.
-    holders: dict[tuple[Block, Row], tuple[Row, Manifest, Planned | str]] = {}
+    holders: dict[tuple[Block, Row], tuple[Row, Manifest, RunRecord | str]] = {}
     keys: dict[tuple[Block, Row], dict[int, str]] = {}
     replaced: dict[str, dict[str, None]] = {}
     for manifest, models in zip(manifests, listed, strict=True):
@@ -78,18 +78,18 @@ def gather(manifests: Sequence[Manifest], stores: Sequence[Store]) -> Study:
         current = {
             name for name, (block, case) in cases.items() if blocks.setdefault(block, case).identity == case.identity
         }
-        entries: list[Skipped | Planned] = [*manifest.skipped, *manifest.planned]
+        entries: list[Skipped | RunRecord] = [*manifest.skipped, *manifest.planned]
         for entry in entries:
             (row, model), block = models[entry.model], cases[entry.case][0]
             # A run that has no result yet does not tell its version.
             row = row._replace(version=row.version or finder.newest[row.name, row.origin])
-            place, held = (block, row._replace(version="")), entry if isinstance(entry, Planned) else entry.reason
+            place, held = (block, row._replace(version="")), entry if isinstance(entry, RunRecord) else entry.reason
             if entry.case in current and place not in holders:
                 holders[place] = row, manifest, held
                 rows.setdefault(row, model)
-            if isinstance(entry, Planned):
+            if isinstance(entry, RunRecord):
                 shown = holders[place][2] if entry.case in current else None
-                if isinstance(shown, Planned) and shown.setting == entry.setting:
+                if isinstance(shown, RunRecord) and shown.setting == entry.setting:
                     keys.setdefault(place, {})[entry.seed] = entry.key
                 elif any(store.path(entry.key).exists() for store in stores):
                     replaced.setdefault(entry.case, {})[entry.model] = None

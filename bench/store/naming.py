@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import PurePath
 from typing import NamedTuple
 
-from bench.store.records import CaseInfo, ModelInfo
+from bench.store.records import MethodRecord, TaskRecord
 
 
 class Row(NamedTuple):
@@ -28,7 +28,7 @@ class Block(NamedTuple):
     start: int
 
 
-def named_rows(rows: Mapping[Row, ModelInfo], newest: Mapping[tuple[str, str], str]) -> dict[Row, ModelInfo]:
+def named_rows(rows: Mapping[Row, MethodRecord], newest: Mapping[tuple[str, str], str]) -> dict[Row, MethodRecord]:
     """Each row under a name and a label of its own. `newest` gives the last version by name and origin."""
     named = {}
     for row, model in rows.items():
@@ -43,7 +43,7 @@ def named_rows(rows: Mapping[Row, ModelInfo], newest: Mapping[tuple[str, str], s
     return named
 
 
-def named_blocks(blocks: Mapping[Block, CaseInfo]) -> dict[Block, CaseInfo]:
+def named_blocks(blocks: Mapping[Block, TaskRecord]) -> dict[Block, TaskRecord]:
     named = {}
     for block, case in blocks.items():
         namesakes = [other for other in blocks if other.name == block.name]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from bench.store.records import Manifest, ModelInfo
+from bench.store.records import Manifest, MethodRecord
 
 
 def shared(manifest: Manifest) -> dict[str, Any]:
@@ -13,7 +13,7 @@ def shared(manifest: Manifest) -> dict[str, Any]:
     return {key: value for key, value in manifest.overrides.items() if key.rpartition(".")[0] not in models}
 
 
-def own(manifest: Manifest, model: ModelInfo) -> dict[str, Any]:
+def own(manifest: Manifest, model: MethodRecord) -> dict[str, Any]:
     """The values given as MODEL.KEY for this row, by KEY. A variant also takes those of its model."""
     parts = [(*key.rpartition(".")[::2], value) for key, value in manifest.overrides.items()]
     return {key: value for name in (model.base, model.name) for owner, key, value in parts if owner == name}

@@ -51,7 +51,7 @@ class Result(Record):
         ]
 
 
-class CaseInfo(Settings):
+class TaskRecord(Settings):
     """A block of rows in a table: what models are trained on and tested on."""
 
     first_fields = "name label group identity grid lengths dt window steps"
@@ -71,7 +71,7 @@ class CaseInfo(Settings):
     rank_metric: str = "rel_l2"
 
 
-class ModelInfo(Settings):
+class MethodRecord(Settings):
     first_fields = "name label role base"
 
     name: str
@@ -82,7 +82,7 @@ class ModelInfo(Settings):
     version: str = ""  # of a user's code
 
 
-class Planned(Settings):
+class RunRecord(Settings):
     first_fields = "case model seed setting key"
 
     case: str
@@ -110,9 +110,9 @@ class Manifest(Record):
     overrides: dict[str, Any]
     arguments: tuple[str, ...] = ()  # further options that repeat the command, such as --data PATH
     created: float
-    cases: tuple[CaseInfo, ...]
-    models: tuple[ModelInfo, ...]
-    planned: tuple[Planned, ...] = Field(fail_fast=True)
+    cases: tuple[TaskRecord, ...]
+    models: tuple[MethodRecord, ...]
+    planned: tuple[RunRecord, ...] = Field(fail_fast=True)
     skipped: tuple[Skipped, ...] = ()
     suite_cases: tuple[str, ...] = ()  # of the whole suite, in order, whichever were asked for
     suite_models: tuple[str, ...] = ()
@@ -121,7 +121,7 @@ class Manifest(Record):
     megabytes = 64
 
     def lacking(self) -> list[str]:
-        entries: list[Planned | Skipped] = [*self.planned, *self.skipped]
+        entries: list[RunRecord | Skipped] = [*self.planned, *self.skipped]
         cases = {entry.case for entry in entries} - {case.name for case in self.cases}
         models = {entry.model for entry in entries} - {model.name for model in self.models}
         return [

@@ -9,17 +9,17 @@ import numpy as np
 from bench.core.trajectories import Array
 from bench.store import overrides
 from bench.store.folder import Store, damaged
-from bench.store.records import CaseInfo, Manifest, ModelInfo, Planned, Result
+from bench.store.records import Manifest, MethodRecord, Result, RunRecord, TaskRecord
 
 
 @dataclass
 class Cell:
     """One model on one case, under one setting, over its seeds."""
 
-    case: CaseInfo
-    model: ModelInfo
+    case: TaskRecord
+    model: MethodRecord
     manifest: Manifest  # the newest that planned it
-    planned: Planned  # one of its runs there, with the names that its case and model have in that manifest
+    planned: RunRecord  # one of its runs there, with the names that its case and model have in that manifest
     stores: dict[str, Store] = field(default_factory=dict)  # by result key
     results: dict[int, Result] = field(default_factory=dict)  # by seed, rising
     failed: dict[int, str] = field(default_factory=dict)  # the cause, by seed
@@ -68,8 +68,8 @@ class Study:
     """The results of one kind of suite, at one scale and under one set of shared overrides."""
 
     manifest: Manifest  # the newest
-    cases: list[CaseInfo]
-    models: list[ModelInfo]
+    cases: list[TaskRecord]
+    models: list[MethodRecord]
     cells: dict[tuple[str, str], Cell]  # by the names of case and model; a cell may have no result yet
     skipped: dict[tuple[str, str], str]
     replaced: list[str]  # the results that newer ones, of other code, data or settings, have taken the place of
@@ -86,7 +86,7 @@ class Study:
         cells = self.cells.values()
         return 1 + max((seed for cell in cells for seed in (*cell.results, *cell.failed, *cell.missing)), default=0)
 
-    def listing(self, case: CaseInfo) -> Manifest:
+    def listing(self, case: TaskRecord) -> Manifest:
         """A manifest of this case alone, without models. Rows that are added to it join the case's block."""
         cell = next(cell for cell in self.cells.values() if cell.case == case)
         cases = tuple(entry for entry in cell.manifest.cases if entry.name == cell.planned.case)

@@ -64,6 +64,20 @@ def test_the_page_on_extending(cli):
     assert cells()["burgers", "decay"].curve("rel_l2")[0] == pytest.approx(pd.read_csv("errors.csv").rel_l2)
 
 
+def test_the_walk_through(cli):
+    follow("walkthrough.md", cli)
+    comparison = pd.read_csv("comparison.csv").set_index("pde")
+    assert comparison.ratio["all"] == pytest.approx(np.sqrt(comparison.ratio.burgers * comparison.ratio.ks), 1e-4)
+    assert 0 < comparison.p["all"] <= 1 and "Mine" in Path("summary.tex").read_text()
+    assert cells()["ks", "Mine"].results[2].settings["training"]["output"] == "increment"
+
+
+def test_a_module_that_cannot_take_the_inputs_is_named(cli):
+    Path("net.py").write_text(SCALED.format(helper="factors"))
+    Path("factors.py").write_text("FACTOR = 1")
+    assert "was not given" in cli(RUN, "--pde burgers-forced --model net.py:Scaled").err
+
+
 def test_the_page_on_data(cli):
     follow("data.md", cli)
     # A sine that has moved by the angle a is 2 sin(a / 2) away from where it was.

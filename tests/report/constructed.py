@@ -10,7 +10,7 @@ from bench.evaluation.names import PER_FRAME
 from bench.paper.outline import outline_of
 from bench.paper.printed import PAPER
 from bench.store.folder import Store
-from bench.store.records import CaseInfo, Manifest, ModelInfo, Planned, Result, Skipped
+from bench.store.records import Manifest, MethodRecord, Result, RunRecord, Skipped, TaskRecord
 from bench.store.results import Results
 
 CONTROLS = ["fno-residual", "persistence", "solver", "afno-x"]
@@ -42,14 +42,16 @@ class Behaviour:
 def case(name, steps=100, window=20, group=""):
     grid = (16, 16) if name in ("ns", "swe", "cgl") else (8, 6, 5) if name == "ns-3d" else (32,)
     sizes = {"grid": grid, "lengths": (1.0,) * len(grid), "dt": 0.1, "window": window, "steps": steps}
-    return CaseInfo(name=name, label=name.upper() if name in PAPER.pdes else name, group=group, identity=name, **sizes)
+    return TaskRecord(
+        name=name, label=name.upper() if name in PAPER.pdes else name, group=group, identity=name, **sizes
+    )
 
 
 def model(name):
     solver = name.startswith("solver")
     role = "control" if solver or name in CONTROLS else "paper" if name in ("afno", *BASELINES) else "extra"
     label = name if name in HOSTILE else name.upper()
-    return ModelInfo(name=name, label=label, role=role, base="solver" if solver else name)
+    return MethodRecord(name=name, label=label, role=role, base="solver" if solver else name)
 
 
 def _outcome(info, name, seed, key, behaviour):
@@ -107,7 +109,7 @@ def construct(folder, models, cases=("burgers",), study="long-horizon", seeds=1,
             continue
         for seed in range(1 if name == "persistence" or name.startswith("solver") else seeds):
             key = f"run{next(_ORDER)}"
-            planned.append(Planned(case=info.name, model=name, seed=seed, setting=repr(behaviour), key=key))
+            planned.append(RunRecord(case=info.name, model=name, seed=seed, setting=repr(behaviour), key=key))
             if seed in behaviour.failed:
                 store.save(Result(key=key, model=name, seed=seed, status="failed", error="out of memory"), {})
             elif seed not in behaviour.missing:

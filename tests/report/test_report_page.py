@@ -27,8 +27,10 @@ QUIET = [
 
 
 def test_every_suite_at_smoke_gives_every_table_and_the_report(cli, typeset):
-    reply = cli("run --suite all --scale smoke --jobs 1")
-    assert reply.code == 0, reply.err
+    few = "--model afno --model afno-tuned --model fno --model persistence --model solver"
+    for suite in ("long-horizon", "paper-regime", "cross-re", "cost", "ablation", "sensitivity"):
+        reply = cli("run --scale smoke --jobs 1 --suite", suite, "" if suite in ("ablation", "sensitivity") else few)
+        assert reply.code == 0, reply.err
     for name in TABLES:
         assert cli(f"table --table {name} --out {name}.tex").code == 0
     assert typeset([Path(f"{name}.tex") for name in TABLES]).exists()

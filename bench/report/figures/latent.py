@@ -11,7 +11,7 @@ from bench.report.figures.canvas import Chart, panels
 from bench.report.figures.files import file_name
 from bench.report.figures.style import Style, line_style
 from bench.report.scope import Contest, View
-from bench.store.records import ModelInfo
+from bench.store.records import MethodRecord
 
 _ENCODED: Style = {"color": "0.25", "linewidth": 1, "linestyle": "--", "marker": ".", "markersize": 2.5}
 _START: Style = {"color": "black", "marker": "s", "markersize": 4, "linestyle": "", "zorder": 6}
@@ -36,7 +36,7 @@ def _draw(ax: Axes, model: str, encoded: Array, predicted: Array) -> None:
 
 def charts(view: View, prefix: str = "latent", where: str = "") -> Iterator[Chart]:
     """One for each model that has a latent space."""
-    paths: dict[ModelInfo, list[tuple[Contest, dict[str, Array]]]] = {}
+    paths: dict[MethodRecord, list[tuple[Contest, dict[str, Array]]]] = {}
     for contest in view.scored:
         for cell in contest.cells.values():
             if np.isfinite(cell.scalars("diagnostics", "latent_spread")).any() and (found := cell.arrays(*_NAMES)[0]):

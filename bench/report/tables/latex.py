@@ -18,6 +18,7 @@ PACKAGES = r"\usepackage{booktabs,graphicx,xcolor,colortbl}"
 _STAND_INS = r"\providecommand\resizebox[3]{#3}\providecommand\cellcolor[1]{}\providecommand\textcolor[2]{#2}"
 _MATHS = {"Rel.L2": "Rel.$L_2$", "Rel.H1": "Rel.$H_1$", "Cz": "$C_z$", "k": "$k$"}
 _LINES = 44  # of a float
+_PAGE_OF_NOTES = 5000  # letters
 _QUEUED_FLOATS = 8  # LaTeX stops with an error when too many wait for a page
 # In points: the column, a sign, the least space on each side of an entry, and the most reserved for names.
 _WIDTH, _SIGN, _PADDING, _NAMES = 5.5 * 72.27, 4, 2, 130
@@ -163,12 +164,14 @@ def _float(table: Table, parts: list[_Part], first: bool) -> Iterator[str]:
     else:
         yield rf"\addtocounter{{table}}{{-1}}\caption[]{{{escape(table.title)}, continued. {escape(table.scale)}}}"
     yield r"\centering\footnotesize"
+    notes = " ".join([*table.notes, "These results are partial."] if table.commands else table.notes)
+    height = f"{max(0.4, min(0.76, 0.86 - len(notes) / _PAGE_OF_NOTES)):.2f}\\textheight"
     for part in parts:
         yield rf"\par\smallskip\setlength{{\tabcolsep}}{{{_padding(table, part.columns):.1f}pt}}%"
-        yield r"\resizebox{!}{\ifdim\height>0.76\textheight 0.76\textheight\else\height\fi}{%"
+        yield rf"\resizebox{{!}}{{\ifdim\height>{height} {height}\else\height\fi}}{{%"
         yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
         yield "\n".join(_tabular(table, part)) + "}}"
-    if notes := " ".join([*table.notes, "These results are partial."] if table.commands else table.notes):
+    if notes:
         yield rf"\par\smallskip{{\raggedright {escape(notes)}\par}}"
     yield r"\end{table*}"
 

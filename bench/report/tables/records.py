@@ -11,7 +11,7 @@ from bench.report.measures import COSTS, LIMITS, STANDARD, Measure
 from bench.report.scope import Contest
 from bench.report.tables.layout import Quoted, Record
 from bench.store.overrides import assignments, shared
-from bench.store.records import ModelInfo
+from bench.store.records import MethodRecord
 
 
 def _columns(values: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, Array]]:
@@ -23,7 +23,7 @@ def _columns(values: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, A
     return means, ends
 
 
-def _context(contest: Contest, model: ModelInfo, diverged: bool = False) -> Record:
+def _context(contest: Contest, model: MethodRecord, diverged: bool = False) -> Record:
     manifest, cell = contest.study.manifest, contest.cells.get(model.name)
     if cell:
         note = contest.shortfall(cell)
