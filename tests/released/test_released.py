@@ -10,7 +10,8 @@ import bench
 from bench.store.results import Results
 
 HERE = Path(__file__).parent
-ROWS = {"0.1.0": "| MNO", "0.1.0-4178644": "| AFNO-X"}  # one that each release's table must have
+# A row that each release's table must have.
+ROWS = {"0.1.0": "| MNO", "0.1.0-4178644": "| AFNO-X", "0.2.0": "| SGNO", "0.3.0": "| U-Net"}
 
 
 @pytest.mark.parametrize("release", sorted(HERE.glob("*.*.*")), ids=lambda path: path.name)
