@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test install runs-quick runs-paper reports ship submit rescore
+.PHONY: demo test install runs-quick runs-paper runs-leaderboard reports ship submit rescore
 
 demo: install
 	$(BIN)/bench run --suite long-horizon --pde burgers
@@ -9,7 +9,7 @@ demo: install
 test: $(BIN)/tox
 	$(BIN)/tox
 
-# The published results. `make publish-quick` and `make publish-paper` run what is missing, and then replace them.
+# The published results. `make publish-NAME` runs what is missing, and then replaces results/published/NAME.
 runs-quick: RUN = $(BIN)/bench run --results results/whole-quick
 runs-quick: install
 	$(RUN) --suite long-horizon --seeds 3
@@ -22,6 +22,12 @@ runs-quick: install
 runs-paper: install
 	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers --pde burgers-weak \
 	    --model afno --model fno --model fno-residual --model persistence --model solver
+
+# The part of the leaderboard that has been run so far.
+runs-leaderboard: RUN = $(BIN)/bench run --results results/whole-leaderboard --suite leaderboard
+runs-leaderboard: install
+	$(RUN) $(addprefix --pde ,burgers allen-cahn ks ns swe cgl) $(addprefix --model ,uno pino wno mno litefno freqmoe)
+	$(RUN) --model fno --model persistence --model solver
 
 publish-%: runs-%
 	rm -rf results/published/$*
