@@ -35,7 +35,9 @@ def test_every_suite_at_smoke_gives_every_table_and_the_report(cli, typeset):
         assert cli(f"table --table {name} --out {name}.tex").code == 0
     assert typeset([Path(f"{name}.tex") for name in TABLES]).exists()
     reply = cli("report")
-    assert reply.code == 0 and "partial" not in reply.err and reply.out.count("inconclusive") == 8
+    assert reply.code == 0 and reply.out.count("inconclusive") == 8
+    partial = set(re.findall(r"To fill the rest: bench run --suite (\S+)", reply.err))
+    assert partial == {"long-horizon", "paper-regime", "cross-re", "cost"}  # those that ran with a few models
     assert Path("reports/table7.tex").read_text() == Path("7.tex").read_text()
     stems = ["error-against-step", "cross-re-rel-l2", "fields-burgers", "fields-ns", "spectra", "latent-afno"]
     assert all(
