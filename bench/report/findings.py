@@ -92,8 +92,10 @@ def found(view: View) -> list[str]:
         label = cells[name].model.label
         return f"{label} ({about[label]})" if label in about else label
 
-    wins = sum(summaries.ranks(contest, view.selection).get(order[0]) == 1 for contest in view.contests)
-    where = f"{wins} of {counted(len(view.scored), 'problem')}"
+    places = summaries.contested(view)
+    where = f"{sum(place.get(order[0]) == 1 for place in places)} of {counted(len(places), 'problem')}"
+    if len(places) < len(view.scored):
+        where += " on which models met"
     lines = [
         f"{in_full(order[0])} has the best mean rank, and the lowest error on {where}.",
         *_lead(view, order),

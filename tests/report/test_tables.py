@@ -233,6 +233,12 @@ def test_the_problem_fixes_the_rankings_step_and_metric_whoever_enters(tmp_path,
     assert [entry.text for entry in rows(results, "ranking")["FNO"].entries[1:]] == ["2.80E-01", "5.00E-01"]
 
 
+def test_a_problem_on_which_one_model_ran_alone_gives_it_no_place(cli):
+    construct(RESULTS, {"fno": Behaviour(2e-3)}, ["burgers", "ks", "cgl"])
+    results = construct(RESULTS, {"uno": Behaviour(1e-3)}, ["burgers"])
+    assert {name: row.entries[0].text for name, row in rows(results, "ranking").items()} == {"UNO": "1.0", "FNO": "2.0"}
+
+
 def test_the_weak_variants_do_not_count_in_a_ranking_unless_chosen(cli):
     construct(RESULTS, TRIO, ["burgers", "burgers-weak"])
     assert "burgers-weak" not in cli("table --table ranking").out

@@ -33,8 +33,13 @@ def ranks(contest: Contest, selection: Selection) -> dict[str, float]:
     }
 
 
+def contested(view: View) -> list[dict[str, float]]:
+    """The ranks on each problem where models met. A model that ran alone has won nothing."""
+    return [places for contest in view.contests if len(places := ranks(contest, view.selection)) > 1]
+
+
 def mean_ranks(view: View) -> Scores:
-    places = list(filter(None, (ranks(contest, view.selection) for contest in view.contests)))
+    places = contested(view)
     scores = {}
     for name in {name for place in places for name in place}:
         own = [place[name] for place in places if name in place]

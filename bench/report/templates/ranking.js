@@ -8,7 +8,7 @@ function judged({ problem, metric, step, point, ranked }, models) {
   }));
   const error = (model) => entries.get(model).error;
   const entered = models.filter((model) => ranked && !data.models[model].control && !Number.isNaN(error(model)));
-  for (const model of entered) {
+  for (const model of entered.length > 1 ? entered : []) { // a model that ran alone has won nothing
     const beaten = entered.filter((other) => error(other) < error(model)).length;
     const equal = entered.filter((other) => error(other) === error(model)).length;
     entries.get(model).rank = beaten + (equal + 1) / 2;
