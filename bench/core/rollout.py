@@ -30,6 +30,11 @@ def fields_per_pass(grid: Sequence[int], device: torch.device, cpu_points: int =
     return max(1, points // math.prod(grid))
 
 
+def has_own_state(model: Model | type[Model]) -> bool:
+    """Whether it carries something other than the field from step to step."""
+    return model.latent or model.defines("decode")
+
+
 class Rollout:
     """A model on its way from one frame. It gives each step its forcing and its history, and applies the mask.
 
@@ -42,7 +47,7 @@ class Rollout:
 
     def __init__(self, model: Model, field: Tensor, inputs: Inputs, step: Step | None = None) -> None:
         self.model, self.inputs, self.frame = model, inputs, 0
-        self._step, self._state_is_field = step or model.step, not (model.latent or model.defines("decode"))
+        self._step, self._state_is_field = step or model.step, not has_own_state(model)
         self._has_fields, self._shape = len(inputs.tensors()) > 1, field.shape
         history = field[:, None].clone() if inputs.past is None else torch.cat([inputs.past, field[:, None]], 1)
         with model.given(now := self.now()):

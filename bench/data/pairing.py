@@ -121,9 +121,8 @@ def pair(
     ]
     opened = partial(open_dataset, path, reading.replace(periodic=False, static=("none",)), like=truth.parts[0])
     predicted = opened(usual)
-    if predicted.parts[-1].member and len(predicted.rows) == len(
-        truth.rows
-    ):  # the truth's own trajectories are members
+    # The truth's own trajectories may be called members.
+    if predicted.parts[-1].member and len(predicted.rows) == len(truth.rows):
         predicted = opened([order for order in usual if "m" not in order])
     if start is None:
         start = predicted.parts[0].input_frame if predicted.parts[0].layout == own.LAYOUT else usual_start or None

@@ -9,6 +9,7 @@ import torch
 from bench.accel.meter import Meter
 from bench.core.model import Model
 from bench.core.objectives import Batch
+from bench.core.problem import Problem
 from bench.core.rollout import fields_per_pass
 from bench.core.settings import digest
 from bench.evaluation import cost
@@ -57,10 +58,15 @@ def training_cost(model: Model, recipe: Recipe) -> tuple[int, float]:
     return peak + 3 * sum(weight.nbytes for weight in model.parameters()), flops
 
 
+def frame_bytes(problem: Problem) -> int:
+    """Of one frame with its forcing, in float32."""
+    return 4 * (problem.channels + len(problem.forcing)) * math.prod(problem.grid)
+
+
 def resident_bytes(run: Run) -> float:
     """The memory of a training step and of all training data, from shapes alone. Infinite if those cannot tell."""
     source, problem = run.task.train, run.task.train.problem()
-    data = 4 * source.count * (source.steps + 1) * (problem.channels + len(problem.forcing)) * math.prod(problem.grid)
+    data = frame_bytes(problem) * source.count * (source.steps + 1)
     with suppress(Exception, SystemExit), computing(), seeded(0), torch.device("meta"):
         return data + training_cost(run.method.build(problem), run.method.recipe.replace(optimizer="adam"))[0]
     return math.inf

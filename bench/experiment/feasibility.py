@@ -45,8 +45,7 @@ def check_data(task: Task, resources: Resources) -> None:
         return
     advice = f"use --set for a smaller {task.train.name}.points"
     _require(f"generating {task.name}", max(s.bytes_to_make() for s in missing), _memory(resources.device), advice)
-    problem = task.train.problem()
-    frame = 4 * (problem.channels + len(problem.forcing)) * math.prod(problem.grid)
+    frame = estimate.frame_bytes(task.train.problem())
     folder = next(place for place in (resources.cache, *resources.cache.parents) if place.exists())
     size = frame * sum(source.count * (source.steps + 1) for source in missing)
     advice = "use --set for a smaller train, test, rollout or grid"
@@ -86,7 +85,7 @@ def _check_memory(run: Run, device: torch.device) -> None:
     problem, recipe, room = run.task.train.problem(), run.method.recipe, _memory(device)
     what, advice = f"training {run.method.name} on {run.task.name}", "use --set for a smaller batch, grid or model"
     points = recipe.batch * math.prod(problem.grid)
-    need = 4 * points * (problem.channels + len(problem.forcing)) * (recipe.horizon + recipe.history)
+    need = estimate.frame_bytes(problem) * recipe.batch * (recipe.horizon + recipe.history)
     _require(what, need, room, advice)
     try:
         with torch.device("meta"):  # shapes alone, with nothing allocated

@@ -8,6 +8,7 @@ from bench.core.errors import NotApplicable, UsageError, choose
 from bench.core.model import Model, Output
 from bench.core.problem import Problem
 from bench.core.registry import MODELS, Plugin
+from bench.core.rollout import has_own_state
 from bench.experiment.overrides import RECIPE_KEYS, TRAINING, bare_options, recipes, values_for
 from bench.experiment.suite import Suite, Variant
 from bench.experiment.task import Task
@@ -36,7 +37,7 @@ class Method:
         model = cls(problem.replace(history=self.recipe.history), options)
         model.as_increment = self.recipe.output == "increment"
         if model.as_increment and not takes_increment(plugin):
-            if cls.latent or cls.defines("decode"):
+            if has_own_state(cls):
                 raise NotApplicable("its state is not the field, so its output cannot be read as an increment")
             if self.recipe.objective == "native":
                 raise NotApplicable("its own loss does not know of output=increment; set an objective too")
@@ -75,7 +76,7 @@ def takes_increment(plugin: Plugin[Model]) -> bool:
     cls = plugin.cls
     if plugin.name in MODELS.built_in and cls.predicts == "state":
         return True
-    return predicts(plugin) != "increment" and not (cls.latent or cls.defines("decode") or cls.defines("loss"))
+    return predicts(plugin) != "increment" and not (has_own_state(cls) or cls.defines("loss"))
 
 
 def _named_recipe(name: str, plugin: Plugin[Model]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 from bench.core.errors import UsageError, brief
 from bench.core.model import Model
 from bench.core.prediction import parameters
-from bench.core.rollout import Rollout
+from bench.core.rollout import Rollout, has_own_state
 from bench.system.devices import computing
 from bench.system.files import atomic
 from bench.system.randomness import seeded
@@ -46,11 +47,7 @@ class _Step(nn.Module):
         frame = model.scaling.restore(rollout.field(), self.dtype)
         if inputs.mask is not None:
             frame = torch.where(inputs.mask, frame, torch.nan)
-        return (frame, rollout.state) if _has_state(model) else (frame,)
-
-
-def _has_state(model: Model) -> bool:
-    return model.latent or model.defines("decode")
+        return (frame, rollout.state) if has_own_state(model) else (frame,)
 
 
 def _example(model: Model, batch: int, steps: int) -> dict[str, Tensor]:
@@ -80,7 +77,7 @@ def _graph(model: Model, example: Mapping[str, Tensor], dtype: torch.dtype, any_
         step,
         tensors,
         input_names=step.names,
-        output_names=["next", "next_state"] if _has_state(model) else ["next"],
+        output_names=["next", "next_state"] if has_own_state(model) else ["next"],
         dynamic_shapes=(tuple({0: torch.export.Dim("batch")} for _ in tensors),) if any_batch else None,
         dynamo=True,
         verbose=False,
@@ -94,7 +91,7 @@ def _graphs(model: Model, any_batch: bool) -> list[bytes]:
     example = _example(model, 2 if any_batch else 1, steps=1)
     dtype = example["u"].dtype
     graphs = [_graph(model, example, dtype, any_batch)]
-    if _has_state(model):
+    if has_own_state(model):
         state = _Step(model, list(example), dtype)(*example.values())[1]
         del example["u"]
         graphs.append(_graph(model, {"state": state, **example}, dtype, any_batch))
@@ -134,6 +131,16 @@ def _checked_graphs(model: Model, any_batch: bool) -> tuple[list[bytes], float]:
     return graphs, gap
 
 
+def _most_general(model: Model) -> tuple[list[bytes], float, bool]:
+    """Graphs for a batch of any size, or failing that for a batch of one."""
+    with suppress(Exception):
+        return *_checked_graphs(model, any_batch=True), True
+    try:
+        return *_checked_graphs(model, any_batch=False), False
+    except Exception as error:
+        raise UsageError(f"cannot export {model.name}: {_cause(error)}") from error
+
+
 def export(model: Model, out: Path) -> tuple[list[Path], float, bool]:
     """Write `out`, and beside it NAME.state.onnx for a model with a state of its own.
 
@@ -142,19 +149,13 @@ def export(model: Model, out: Path) -> tuple[list[Path], float, bool]:
     """
     if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
         raise UsageError("exporting needs ONNX: pip install onnx onnxscript onnxruntime")
-    if _has_state(model) and model.problem.history > 1:
+    if has_own_state(model) and model.problem.history > 1:
         raise UsageError(f"cannot export {model.name}: it has both a state of its own and a history")
     with computing(), seeded(0), torch.no_grad(), warnings.catch_warnings(action="ignore"):
         silenced = logging.root.manager.disable
         logging.disable(logging.CRITICAL)  # the exporter logs pages about what it does not need
         try:
-            for any_batch in (True, False):
-                try:
-                    graphs, gap = _checked_graphs(model.eval(), any_batch)
-                    break
-                except Exception as error:
-                    if not any_batch:
-                        raise UsageError(f"cannot export {model.name}: {_cause(error)}") from error
+            graphs, gap, any_batch = _most_general(model.eval())
         finally:
             logging.disable(silenced)
     paths = [out, out.with_suffix(".state.onnx")][: len(graphs)]

@@ -27,9 +27,8 @@ def container_of(path: Path, kind: str) -> Container:
     header, table = _table(path)
     names = [name.strip(' "') for name in _cells(header.lstrip("%# "), table.attrs["separator"])]
     labels = [re.sub(r"\s*[(\[].*", "", name) for name in names if len(names) == table.shape[1]]  # without units
-    if labels[:1] in ([""], ["index"]) and is_counter(
-        "", xr.Variable("row", table[0].to_numpy())
-    ):  # as pandas and R write
+    # pandas and R write a first column that only numbers the rows.
+    if labels[:1] in ([""], ["index"]) and is_counter("", xr.Variable("row", table[0].to_numpy())):
         labels, table = labels[1:], table.iloc[:, 1:]
     if columns := _COMSOL.findall(header):
         kind, dataset = "COMSOL text", _comsol(path, table, columns)
