@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = """
     annotated-doc certifi charset-normalizer click cloudpickle dask deepxde distributed execnet filelock h5py hypothesis
     idna iniconfig locket markdown-it-py mdurl msgpack neuraloperator<2.1 opt-einsum platformdirs pluggy psutil
-    py-cpuinfo pygments pytest pytest-benchmark pytest-xdist pytorch-optimizer pywavelets pyyaml requests rich
+    py-cpuinfo pygments pytest pytest-benchmark pytest-xdist pywavelets pyyaml requests rich
     safetensors seaborn setuptools shellingham sortedcontainers tblib tensorly tensorly-torch toolz tornado tqdm typer
     urllib3 xarray zict
 """

@@ -10,7 +10,7 @@ from bench.system.randomness import random_state, set_random_state
 from bench.training import state
 from bench.training.trainer import Trainer
 
-FILE = "progress"
+FILE = "progress2"  # a new name for new contents, so that an earlier release's checkpoint is not read
 
 
 def save(entry: Entry, trainer: Trainer, progress: dict[str, Any]) -> None:

@@ -7,10 +7,7 @@ import torch
 from torch import Tensor
 
 from bench.training.recipe import Recipe
-
-SOAP_BETAS = (0.8, 0.95)  # a short memory of the gradient did better than the usual 0.95 on validation data
-SOAP_REFRESH = 20  # steps between new eigenbases
-SOAP_LONGEST_AXIS = 256  # a weight's longer axes get no preconditioner, which would cost more than the step
+from bench.training.soap import BETAS, EPSILON, SOAP
 
 
 def optimisers(weights: Sequence[Tensor], recipe: Recipe, capturable: bool) -> list[torch.optim.Optimizer]:
@@ -19,17 +16,12 @@ def optimisers(weights: Sequence[Tensor], recipe: Recipe, capturable: bool) -> l
     if recipe.optimizer != "soap":
         kind = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
         return [kind(weights, fused=not any(w.is_complex() for w in weights), capturable=capturable, **common)]
-    from pytorch_optimizer import SOAP
-
-    common |= {"betas": SOAP_BETAS, "eps": 1e-12}
     chosen: list[torch.optim.Optimizer] = []
     if matrices := [weight for weight in weights if weight.dim() > 1]:
-        chosen.append(
-            SOAP(matrices, precondition_frequency=SOAP_REFRESH, max_precondition_dim=SOAP_LONGEST_AXIS, **common)
-        )
+        chosen.append(SOAP(matrices, **common))
     # On a vector SOAP is AdamW, and torch takes all such steps in one kernel.
     if vectors := [weight for weight in weights if weight.dim() <= 1]:
-        chosen.append(torch.optim.AdamW(vectors, fused=True, **common))
+        chosen.append(torch.optim.AdamW(vectors, betas=BETAS, eps=EPSILON, fused=True, **common))
     return chosen
 
 

@@ -91,7 +91,7 @@ class Trainer:
             if updated is not weight:
                 updated.grad = None if weight.grad is None else as_real(weight.grad.resolve_conj())
         for optimiser in self._optimisers:
-            # SOAP would raise an error on such a gradient, and training that blows up is a result.
+            # One such gradient would spoil SOAP's bases for good.
             if self.recipe.optimizer != "soap" or loss.isfinite():
                 optimiser.step()
         return loss.detach()

@@ -1,0 +1,133 @@
+"""SOAP (Vyas et al., arXiv 2409.11321): Adam in the eigenbasis of each weight's gradients, one basis an axis.
+
+A small network's step is mostly the cost of calls, so weights of one shape are stacked and take each product together.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+BETAS = (0.8, 0.95)  # a short memory of the gradient did better than the usual 0.95 on validation data
+EPSILON = 1e-12
+REFRESH = 20  # steps between new bases
+LONGEST_AXIS = 256  # a longer axis keeps its own basis, since turning it would cost more than the step
+_STACK = 1 << 17  # entries that stay in the processor's cache; a larger weight is a stack of its own
+
+# Tensors with a row a weight: Adam's `mean` and `square` in the turned axes, and a `gram` and a `basis` an axis.
+State = dict[str, Tensor]
+
+
+class SOAP(torch.optim.Optimizer):
+    """For real weights with two axes or more. Its first step only finds the bases."""
+
+    def __init__(self, weights: Sequence[Tensor], lr: float, weight_decay: float = 0.0) -> None:
+        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay, "taken": 0})
+        alike = defaultdict(list)
+        for weight in weights:
+            alike[weight.shape, weight.dtype].append(weight)
+        self._stacks: list[list[Tensor]] = []
+        for group in alike.values():
+            size = max(1, _STACK // max(1, group[0].numel()))
+            self._stacks += [group[first : first + size] for first in range(0, len(group), size)]
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        (settings,) = self.param_groups
+        for stack in self._stacks:
+            # A model that trains in stages gives only some of its weights a gradient.
+            if not (rows := [row for row, weight in enumerate(stack) if weight.grad is not None]):
+                continue
+            weights, kept = [stack[row] for row in rows], self.state[stack[0]]
+            grad = torch.stack([weight.grad for weight in weights])  # type: ignore[misc]
+            if not kept:
+                kept |= {"started": [], "tensors": _blank(len(stack), grad)}
+            whole: State = kept["tensors"]
+            state = whole if len(rows) == len(stack) else {name: part[rows] for name, part in whole.items()}
+            if fresh := [place for place, row in enumerate(rows) if row not in kept["started"]]:
+                _start(state, grad, fresh)
+                kept["started"] += [rows[place] for place in fresh]
+            if settings["taken"]:
+                _descend(weights, grad, state, settings["taken"], settings["lr"], settings["weight_decay"])
+            for name in whole if state is not whole else ():
+                whole[name][rows] = state[name]
+        settings["taken"] += 1
+
+
+def _axes(stack: Tensor) -> Iterator[tuple[int, int]]:
+    """The axes that are turned, and their lengths."""
+    return ((axis, size) for axis, size in enumerate(stack.shape[1:], 1) if 1 < size <= LONGEST_AXIS)
+
+
+def _first(stack: Tensor) -> int:
+    """The first axis that is turned. In the turned layout, the axes before it come last."""
+    return next(_axes(stack), (stack.dim(),))[0]
+
+
+def _blank(count: int, grad: Tensor) -> State:
+    state = {name: grad.new_zeros(count, grad[0].numel()) for name in ("mean", "square")}
+    for axis, size in _axes(grad):
+        state |= {f"{name}{axis}": grad.new_zeros(count, size, size) for name in ("gram", "basis")}
+    return state
+
+
+def _start(state: State, grad: Tensor, rows: list[int]) -> None:
+    for axis, size in _axes(grad):
+        lines = grad[rows].movedim(axis, 1).reshape(len(rows), size, -1)
+        state[f"gram{axis}"][rows] = gram = (1 - BETAS[1]) * lines @ lines.mT
+        # In double precision and on finite numbers the decomposition cannot fail.
+        state[f"basis{axis}"][rows] = torch.linalg.eigh(gram.nan_to_num().cpu().double())[1].flip(-1).to(gram)
+
+
+def _turned(stack: Tensor, state: State, record: bool = False) -> Tensor:
+    """The stack in the eigenbases, a row a weight. With `record`, it also enters the Gram matrices.
+
+    Each product moves the last axis to the front, so that the next is last and nothing needs a copy. Turning one axis
+    leaves the Gram matrices of the others as they are.
+    """
+    shape = stack.shape
+    for axis in reversed(range(_first(stack), len(shape))):
+        lines = stack.reshape(shape[0], -1, shape[axis])
+        if (basis := state.get(f"basis{axis}")) is None:
+            stack = lines.mT
+            continue
+        if record:
+            state[f"gram{axis}"].baddbmm_(lines.mT, lines, beta=BETAS[1], alpha=1 - BETAS[1])
+        stack = torch.bmm(basis.mT, lines.mT)
+    return stack.reshape(shape[0], -1)
+
+
+def _turned_back(rows: Tensor, state: State, like: Tensor) -> Tensor:
+    for axis in range(_first(like), like.dim()):
+        lines, basis = rows.reshape(len(like), like.shape[axis], -1), state.get(f"basis{axis}")
+        rows = lines.mT if basis is None else torch.bmm(lines.mT, basis.mT)
+    return rows.reshape(like.shape)
+
+
+def _descend(weights: list[Tensor], grad: Tensor, state: State, step: int, rate: float, decay: float) -> None:
+    turned = _turned(grad, state, record=True)
+    state["mean"].lerp_(turned, 1 - BETAS[0])
+    state["square"].lerp_(turned.square_(), 1 - BETAS[1])
+    direction = _turned_back(state["mean"] / state["square"].sqrt().add_(EPSILON), state, grad)
+    size = rate * (1 - BETAS[1] ** step) ** 0.5 / (1 - BETAS[0] ** step)
+    for weight, change in zip(weights, direction.unbind(), strict=True):
+        weight.sub_(change, alpha=size)
+        if decay:
+            weight.mul_(1 - rate * decay)
+    if step % REFRESH == 0:
+        _refresh(state, grad)
+
+
+def _refresh(state: State, like: Tensor) -> None:
+    """One round of power iteration. The directions are sorted by their eigenvalues, and their squares follow them."""
+    mean = _turned_back(state["mean"], state, like)
+    for axis, size in _axes(like):
+        basis = state[f"basis{axis}"]
+        square = state["square"].view(len(like), like.shape[_first(like) : axis].numel(), size, -1)
+        image = state[f"gram{axis}"] @ basis
+        order = (basis * image).sum(1).argsort(descending=True)
+        square.copy_(square.take_along_dim(order[:, None, :, None], 2))
+        basis.copy_(torch.linalg.qr(image.take_along_dim(order[:, None], 2))[0])
+    state["mean"].copy_(_turned(mean, state))
