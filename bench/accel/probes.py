@@ -3,12 +3,19 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache, wraps
+from unittest.mock import patch
 
 
 def enabled() -> bool:
     """False if the user has asked for the plain path everywhere."""
     return os.environ.get("BENCH_ACCEL") != "0"
+
+
+def plain() -> AbstractContextManager[object]:
+    """Within this block no quick path is taken."""
+    return patch.dict(os.environ, BENCH_ACCEL="0")
 
 
 def probe(trial: Callable[[], object]) -> Callable[[], bool]:

@@ -37,9 +37,9 @@ class Resources:
         return pick_device("auto") if self.scheduler and self.device_name == "cuda" else self.device
 
     @property
-    def machine(self) -> tuple[str, int]:
+    def machine(self) -> tuple[str, int, str]:
         """What timings depend on."""
-        return self.scheduler or hardware(self.planning_device), self.threads
+        return self.scheduler or hardware(self.planning_device), self.threads, "plain torch"
 
     @property
     def store(self) -> Store:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bench.accel import probes
 from bench.core.errors import UsageError
 from bench.core.metric import Metric, find_metric
 from bench.core.model import Model
@@ -102,10 +103,14 @@ def outcome(result: Result, evaluation: Evaluation) -> Outcome:
 
 
 def time_alone(run: Run, scored: Outcome, key: str, resources: Resources, report: Report) -> list[Outcome]:
-    """Add timings to a run's result, under `key`. Nothing else may be running."""
+    """Add timings to a run's result, under `key`. Nothing else may be running.
+
+    Our quick paths serve some architectures better than others, so all are timed on torch's own operations.
+    """
     task, device, (result, arrays) = run.task, resources.device, scored
     with computing(resources.threads), seeded(run.seed, device):
         model, history = trained_model(run, resources, report)
+    with computing(resources.threads), seeded(run.seed, device), probes.plain():
         timings = {"latency_seconds": cost.latency(model, task.test.open(resources.cache, device))}
         # Errors are compared at the end of a test rollout, so that is the solve to be repaid.
         timings["solve_seconds"] = timings["latency_seconds"] * task.steps / cost.LATENCY_STEPS

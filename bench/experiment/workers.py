@@ -82,7 +82,9 @@ def worker_count(jobs: Sequence[Job], resources: Resources) -> int:
         from distributed.system import MEMORY_LIMIT
 
         memory = min(MEMORY_LIMIT, psutil.virtual_memory().available)
-        wanted = min(CPU_COUNT // resources.threads, memory // MEMORY_PER_WORKER)
+        cores, trainings = CPU_COUNT // resources.threads, sum(job.trains for job in jobs)
+        # Three runs on two cores end sooner by sharing them, than if one waits and then leaves a core idle.
+        wanted = min(trainings if cores < trainings < 2 * cores else cores, memory // MEMORY_PER_WORKER)
         if (device := resources.planning_device).type == "cuda":
             gpus = torch.cuda.device_count()
             wanted = gpus * max(1, min(wanted // gpus, _runs_that_fit(jobs, memory_of(device))))

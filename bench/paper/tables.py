@@ -113,8 +113,10 @@ def _cost(sheet: Sheet) -> Table:
     ]
     found = [result for c in sheet.view.contests for cell in c.cells.values() for result in cell.results.values()]
     devices = sorted({str(result.provenance["hardware"]) for result in found if "hardware" in result.provenance})
+    plain = all(result.provenance.get("accel") is False for result in found)
+    runtime = "all on torch's own operations" if plain else "with quick kernels that favour the Fourier models"
     notes = [
-        f"Timed one at a time on {', '.join(devices) or 'one device'}.",
+        f"Timed one at a time on {', '.join(devices) or 'one device'}, {runtime}.",
         f"{COST_NOTE} Memory is the peak in training. Rel.L2 is at {sheet.steps(measures.last_step)}.",
         "Speed-up is over the fastest solver that is at least as accurate, and is left out if none is.",
         "Break-even: the solves after which that speed-up has repaid data and training; never for a model that is no"

@@ -49,6 +49,16 @@ def test_a_gpu_takes_as_many_runs_as_fit(monkeypatch, tmp_path, gigabytes, count
     assert workers.worker_count(jobs, Resources(tmp_path)) == expected
 
 
+@pytest.mark.parametrize(("seeds", "expected"), [(2, 2), (3, 3), (4, 2), (5, 2)])
+def test_three_runs_share_two_cores(monkeypatch, tmp_path, seeds, expected):
+    resources = Resources(tmp_path, "cpu", cache=tmp_path)
+    jobs = plan(Request(scale="smoke", pdes=["burgers"], models=["fno"], seeds=seeds), resources).jobs
+    monkeypatch.setattr("dask.system.CPU_COUNT", 2)
+    monkeypatch.setattr(workers, "MEMORY_PER_WORKER", 1)
+    monkeypatch.setattr(workers, "WORTH_STARTING", 0)
+    assert workers.worker_count(jobs, resources) == expected
+
+
 def test_a_cache_without_locks_is_refused(monkeypatch, tmp_path):
     def flock(*_):
         raise OSError(errno.ENOSYS, "Function not implemented")

@@ -15,10 +15,12 @@ import bench
 from bench.core.objectives import Batch
 from bench.core.registry import MODELS
 from bench.core.settings import digest
+from bench.evaluation import cost
 from bench.experiment import fitting
 from bench.experiment.plan import plan
 from bench.experiment.request import Request
 from bench.experiment.resources import Resources
+from bench.layers import fused
 from bench.store.results import Results
 from bench.training.recipe import Recipe
 from bench.training.trainer import Trainer
@@ -72,6 +74,23 @@ def test_suites_share_trained_models(cli, no_training):
         assert cli("run --scale smoke --jobs 1 --pde burgers --model afno --suite", suite).code == 0
     timings = Results([Path("results")]).study("cost").cells["burgers", "afno"].results[0].cost
     assert all(timings[key] > 0 for key in ("latency_seconds", "epoch_seconds", "data_seconds", "peak_bytes", "flops"))
+
+
+def test_the_cost_suite_times_without_our_kernels(cli, monkeypatch):
+    command = "run --scale smoke --jobs 1 --pde burgers --model fno --suite cost --results"
+    assert cli(command, "first").code == 0
+    fused_calls, run, latency = [], fused.run, cost.latency
+
+    def watched(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(fused, "run", lambda *given: fused_calls.append(1) or run(*given))
+            return latency(*arguments)
+
+    monkeypatch.setattr(cost, "latency", watched)
+    assert cli(command, "results").code == 0
+    assert Results([Path("results")]).study("cost").cells["burgers", "fno"].results[0].cost["latency_seconds"] > 0
+    assert not fused_calls
+    assert "all on torch's own operations" in cli("table --table 7").out
 
 
 def test_a_run_names_the_commands_that_show_it(cli):
