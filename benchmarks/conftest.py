@@ -6,6 +6,7 @@ import time
 import pytest
 import torch
 
+from bench.accel.allocator import keep_freed_memory
 from bench.layers.product import product
 from bench.system.devices import computing, pick_device, seconds_for, wait_for
 
@@ -16,11 +17,13 @@ SETTLE = 0.02  # seconds for the last side's threads to stop spinning
 def pytest_addoption(parser):
     parser.addoption("--threads", type=int, default=torch.get_num_threads(), help="CPU threads for both sides")
     parser.addoption("--device", default="cpu")
-    parser.addoption("--no-compile", action="store_true", help="do not also try the peer under torch.compile")
+    parser.addoption("--compile", action="store_true", help="also try the peer under torch.compile")
+    parser.addoption("--apebench", metavar="PYTHON", help="of an environment that has apebench 0.1.1")
 
 
 @pytest.fixture(scope="session")
 def device(request):
+    keep_freed_memory()  # it helps the peers as much as us, and they run in this process too
     with computing(request.config.getoption("--threads")):
         yield pick_device(request.config.getoption("--device"))
 
@@ -37,15 +40,14 @@ def product_rate(device):
 def race(benchmark, request, device, product_rate):
     """race(ours, {name: lap}) runs all in turn, and reports the ratio to the fastest peer.
 
-    A lap runs a peer once and returns its seconds. `aside` is one more, which gets a ratio of its own.
+    A lap runs a peer once and returns its seconds.
     """
 
-    def run(ours, peers, flops=None, rounds=9, note="", aside=None):
-        everyone = peers | ({"aside": aside} if aside else {})
-        laps = {name: [] for name in everyone}
+    def run(ours, peers, flops=None, rounds=9, note=""):
+        laps = {name: [] for name in peers}
 
         def their_turn():
-            for name, lap in everyone.items():
+            for name, lap in peers.items():
                 time.sleep(SETTLE)
                 laps[name].append(lap())
             time.sleep(SETTLE)
@@ -60,7 +62,6 @@ def race(benchmark, request, device, product_rate):
         benchmark.extra_info.update(peers=theirs, limit=limit, note=note)
         parts = [f"{request.node.name.removeprefix('test_'):48} {mine * 1e3:8.1f} ms"]
         parts += [f"{min(theirs[name] for name in peers) / mine:5.2f}x"] if peers else []
-        parts += [f"({theirs['aside'] / mine:.2f}x with our allocator settings)"] if aside else []
         parts += [f"limit {limit * 1e3:.1f} ms"] if limit else []
         LINES.append("  ".join([*parts, *(f"{name} {theirs[name] * 1e3:.1f} ms" for name in peers), note]))
 

@@ -56,7 +56,6 @@ def stages(device, scale):
         ROOT / "benchmarks/test_against_neuraloperator.py",
         "--device",
         device,
-        "--no-compile",
         "--benchmark-quiet",
     ]
     return {

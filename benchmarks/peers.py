@@ -1,6 +1,8 @@
-"""The same networks from stock neuraloperator, trained and rolled out the ordinary way."""
+"""The same networks from stock neuraloperator and torch, trained and rolled out the ordinary way."""
 
+import copy
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import torch
 from neuralop.layers.fno_block import FNOBlocks
@@ -8,7 +10,7 @@ from neuralop.models import FNO
 from torch import nn
 from torch.nn.functional import gelu, mse_loss
 
-from bench.system.devices import seconds_for
+from bench.layers.convolution import GroupNorm, LocalConv, PointConv, UpConv
 
 
 def stock_fno(grid, width, modes):
@@ -117,15 +119,38 @@ def afno_rollout(grid, options, steps, device, compiled):
     return lambda: network.rollout(u0, steps)
 
 
-_WORK = {}
+class _Doubling(nn.Module):
+    """A transposed convolution as pdearena has it, with zeros beyond the edges. That only spares it work."""
+
+    def __init__(self, inputs, outputs, dims):
+        super().__init__()
+        self.conv = (nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d)[dims - 1](inputs, outputs, 4, 2, 1)
+
+    def forward(self, field, grid):
+        return self.conv(field)
 
 
-def prepare(make, arguments, device, threads, forms):
-    """Called in the peer's own process, as is `lap`."""
-    torch.set_num_threads(threads)
-    torch.compiler.reset()
-    _WORK.update({form: make(*arguments, device, form == "compiled") for form in forms})
+def _stock_layer(layer, dims):
+    conv = (nn.Conv1d, nn.Conv2d, nn.Conv3d)[dims - 1]
+    match layer:
+        case LocalConv(conv=own, dilation=step):
+            return conv(own.in_channels, own.out_channels, 3, own.stride[-1], step, step, padding_mode="circular")
+        case UpConv(conv=own):
+            return _Doubling(own.in_channels, own.out_channels, dims)
+        case PointConv():
+            return conv(layer.in_features, layer.out_features, 1)
+        case GroupNorm():
+            return nn.GroupNorm(layer.num_groups, layer.num_channels)
+    for name, part in layer.named_children():
+        setattr(layer, name, _stock_layer(part, dims))
+    return layer
 
 
-def lap(form, device):
-    return seconds_for(_WORK[form], device)
+def convolutional_training(model, batch, steps, device, compiled):
+    """The model's network, with each layer replaced by torch's own."""
+    problem = model.problem
+    network = _stock_layer(copy.deepcopy(model.network), problem.dims)
+    network = _ready(network, [network], device, compiled)
+    x, y = 0.01 * torch.randn(2, batch, problem.channels, *problem.grid, device=device)
+    work = _trainer(network, lambda: mse_loss(network(x), y), steps)
+    return patch("bench.models.unet.joined", lambda *fields: torch.cat(fields, 1))(work)

@@ -30,7 +30,10 @@ STEPPERS = {
     "ns": lambda p, **how: ex.stepper.NavierStokesVorticity(
         2, p.length, p.points, diffusivity=p.nu, vorticity_convection_scale=-1, **how
     ),
+    "ns-3d": lambda p, **how: ex.stepper.NavierStokesVelocity(3, p.length, p.points, diffusivity=p.nu, **how),
 }
+# exponax has no such forcing. In 3D the grid is that of `quick`.
+VALUES = {"ns": {"forcing": 0}, "ns-3d": {"points": 48, "train_steps": 3}}
 
 
 def exponax_rollout(name, pde, order, substeps):
@@ -42,9 +45,9 @@ def exponax_rollout(name, pde, order, substeps):
 @pytest.mark.parametrize("precision", ["float64", "float32"])
 @pytest.mark.parametrize("name", STEPPERS)
 def test_data(race, name, precision):
-    values = {"forcing": 0} if name == "ns" else {}  # exponax has no such forcing
-    pde = pde_of(equation(name, values))
-    u0 = torch.stack([initial(pde, "valid", index) for index in range(128 if pde.dims == 1 else 16)])
+    pde = pde_of(equation(name, VALUES.get(name, {})))
+    values = VALUES[name] if name == "ns" else {}
+    u0 = torch.stack([initial(pde, "valid", index) for index in range((128, 16, 1)[pde.dims - 1])])
     u0 = bench.solve(name, u0, pde.warm_up, substeps=pde.substeps, **values)[:, -1]
     solve = partial(bench.solve, name, frames=pde.train_steps, **values)
     converged = solve(u0[:4], substeps=8 * pde.substeps).numpy()

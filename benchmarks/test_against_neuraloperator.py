@@ -1,15 +1,15 @@
-"""Training steps and rollouts beside stock neuraloperator, computing the same function."""
+"""Training steps and rollouts beside stock neuraloperator and torch, computing the same function."""
 
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
+import numpy as np
 import peers
 import pytest
 import torch
 
 import bench
 from bench.evaluation.cost import metered
+from bench.predictions.onnx_export import export
 from bench.system.devices import seconds_for
 from bench.training.recipe import Recipe
 from bench.training.state import made_up_batch
@@ -37,24 +37,26 @@ OTHER = {
 SIZES = PAPER | QUICK | OTHER
 
 
-@pytest.fixture(scope="module")
-def elsewhere():
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        yield lambda *call: pool.submit(*call).result()
+# grid, batch
+CONVOLUTIONAL = {
+    "quick-1d": ((256,), 8),
+    "quick-2d": ((64, 64), 2),
+    "quick-3d": ((24, 24, 24), 2),
+    "paper-1d": ((128,), 4),
+    "paper-2d": ((32, 48), 1),
+    "paper-3d": ((16, 16, 16), 1),
+}
 
 
 @pytest.fixture
-def against(race, elsewhere, device, request):
-    """Races stock in a process of its own, as it comes and at the paper's sizes also compiled.
-
-    The harness tunes the memory allocator, which helps stock too; so stock also runs here, for comparison.
-    """
+def against(race, device, request):
+    """Races stock as it comes and, if asked, at the paper's sizes also compiled."""
 
     def run(ours, make, *arguments, flops, paper, rounds):
-        forms = ["stock"] + ["compiled"] * (paper and not request.config.getoption("--no-compile"))
-        elsewhere(peers.prepare, make, arguments, device, torch.get_num_threads(), forms)
-        laps = {form: partial(elsewhere, peers.lap, form, device) for form in forms}
-        race(ours, laps, flops, rounds, aside=partial(seconds_for, make(*arguments, device, False), device))
+        torch.compiler.reset()
+        forms = ["stock"] + ["compiled"] * (paper and request.config.getoption("--compile"))
+        laps = {form: partial(seconds_for, make(*arguments, device, form == "compiled"), device) for form in forms}
+        race(ours, laps, flops, rounds)
 
     return run
 
@@ -97,6 +99,36 @@ def test_fno_rollout(against, name, batch, steps, device):
         paper=name in PAPER,
         rounds=rounds,
     )
+
+
+@pytest.mark.parametrize("name", PAPER)
+def test_fno_exported_rollout(against, name, device, tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    if device.type != "cpu":
+        pytest.skip("ONNX Runtime is timed on the CPU")
+    size, options = (*PAPER[name][:3], 1), runtime.SessionOptions()
+    export(our_fno(size, device), tmp_path / "fno.onnx")
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # or its threads would slow the peer's turn
+    session, u0 = runtime.InferenceSession(tmp_path / "fno.onnx", options), torch.randn(1, 1, *size[0]).numpy()
+
+    def ours():
+        frames = [u0]
+        for _ in range(100):
+            frames += session.run(None, {"u": frames[-1]})
+        return np.stack(frames[1:], 1)
+
+    against(ours, peers.fno_rollout, size, 100, flops=None, paper=False, rounds=5)
+
+
+@pytest.mark.parametrize("size", CONVOLUTIONAL)
+@pytest.mark.parametrize("name", ["unet", "dilresnet"])
+def test_convolutional_training_step(against, name, size, device):
+    grid, batch = CONVOLUTIONAL[size]
+    model = bench.build_model(name, channels=1, grid=grid, scale=size.partition("-")[0]).to(device)
+    ours, flops = our_steps(model, batch, horizon=1, steps=1)
+    rounds = 9 if flops < 1e10 else 3
+    against(ours, peers.convolutional_training, model, batch, 1, flops=flops, paper=False, rounds=rounds)
 
 
 @pytest.mark.parametrize("name", PAPER)
