@@ -4,7 +4,7 @@ BIN = .venv/bin
 .PHONY: demo test install runs-quick runs-paper runs-leaderboard reports ship submit rescore
 
 demo: install
-	$(BIN)/bench run --suite long-horizon --pde burgers
+	$(BIN)/bench run --suite demo
 
 test: $(BIN)/tox
 	$(BIN)/tox
