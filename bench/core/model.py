@@ -55,6 +55,7 @@ class Model(nn.Module):
     # Changes to the default options. They apply in the order "2d", scale, scale + "-2d".
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     rates: ClassVar[Mapping[str, float]] = {}  # learning rates under the `paper` recipe, as {"quick-1d": 3e-3}
+    loss_frames: ClassVar[int | None] = None  # the most target frames that its own `loss` uses
     Options: ClassVar[type[Settings]] = Settings
 
     stages: Sequence[float] = (1.0,)  # the share of training at which each stage ends

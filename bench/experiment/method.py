@@ -102,7 +102,8 @@ def _fitted(recipe: Recipe, plugin: Plugin[Model], task: Task, name: str) -> Rec
         raise UsageError(
             f"select=best needs validation data, which {task.name} lacks; set it for all models, or add data"
         )
+    used = {"one-step": 1, "native": plugin.cls.loss_frames}.get(recipe.objective)
     return recipe.replace(
-        horizon=1 if recipe.objective == "one-step" else min(recipe.horizon, room),
+        horizon=min(recipe.horizon, room, used or room),
         output="native" if predicts(plugin) == "increment" else recipe.output,
     )

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 
 
-def phi(order: int, z: Tensor) -> Tensor:
+def phi(order: int, z: Tensor, radius: float = 0.5, terms: int = 14) -> Tensor:
     """φ_n(z) = Σ_j z^j / (j + n)!, so φ_1 = (e^z − 1) / z. The series serves where the quotient cancels."""
-    small = z.abs() < 0.5
+    small = z.abs() < radius
     near, far = torch.where(small, z, 0), torch.where(small, 1, z)
     series = torch.zeros_like(z)
-    for power in reversed(range(14)):
+    for power in reversed(range(terms)):
         series = series * near + 1 / math.factorial(power + order)
     quotient = far.exp()
     for power in range(order):
@@ -29,15 +30,23 @@ def trapezoid(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 class ETDRK4:
     """Steps of size `h` of û_t = linear · û + gain · nonlinear(û), for complex û of precision `dtype`.
 
-    `gain` is folded into the scheme's weights, so a dealiasing mask costs nothing.
+    `gain` is folded into the scheme's weights, so a dealiasing mask costs nothing. With `rough`, a
+    `linear` in double precision gives weights that are good to single precision, in a third of the operations.
     """
 
     def __init__(
-        self, linear: Tensor, nonlinear: Callable[[Tensor], Tensor], h: float, gain: Tensor, dtype: torch.dtype
+        self,
+        linear: Tensor,
+        nonlinear: Callable[[Tensor], Tensor],
+        h: float,
+        gain: Tensor,
+        dtype: torch.dtype,
+        rough: bool = False,
     ) -> None:
+        phis = partial(phi, radius=0.01, terms=3) if rough else phi
         z, gain = torch.broadcast_tensors(h * linear, h * gain.to(linear.dtype))
-        p1, p2, p3 = (phi(order, z) for order in (1, 2, 3))
-        weights = [z.exp(), (z / 2).exp(), gain * phi(1, z / 2) / 2]
+        p1, p2, p3 = (phis(order, z) for order in (1, 2, 3))
+        weights = [z.exp(), (z / 2).exp(), gain * phis(1, z / 2) / 2]
         weights += [gain * (p1 - 3 * p2 + 4 * p3), gain * (2 * p2 - 4 * p3), gain * (4 * p3 - p2)]
         # Real weights scale real and imaginary parts alike, which is much quicker than complex products.
         self._real = not z.is_complex()

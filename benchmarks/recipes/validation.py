@@ -21,7 +21,7 @@ def arguments(description):
 
 
 def measure(options, pde, model, settings, seeds=None):
-    """Means over the seeds: Rel.L2 of one step and at the end of the training window, and processor seconds."""
+    """Means over the seeds: Rel.L2 of one step, at the end of the training window and at the ranked step; seconds."""
     keep_freed_memory()
     request = Request(pdes=[pde], models=[model], overrides=settings, seeds=seeds or options.seeds, scored="valid")
     experiment = plan(request, Resources(options.results, "cpu", jobs=1))
@@ -33,5 +33,6 @@ def measure(options, pde, model, settings, seeds=None):
     return {
         "one_step": fmean(result.one_step["rel_l2"] for result in results),
         "rollout": fmean(store.curves(run.key)[run.task.window - 1, 0] for run in runs),
+        "ranked": fmean(store.curves(run.key)[(run.task.ranking[0] or run.task.window) - 1, 0] for run in runs),
         "seconds": fmean(result.cost["train_seconds"] for result in results),
     }

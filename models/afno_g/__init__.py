@@ -1,0 +1,1 @@
+"""AFNO-G, a general learned vector field on the Fourier modes."""
