@@ -6,6 +6,7 @@ import sys
 import time
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 
@@ -22,7 +23,9 @@ from bench.training.recipe import Recipe
 from bench.training.trainer import Trainer
 
 
-@pytest.mark.parametrize(("pde", "grid", "batch"), [("burgers", (1024,), 4), ("cgl", (96, 96), 1)])
+@pytest.mark.parametrize(
+    ("pde", "grid", "batch"), [("burgers", (1000,), 4), ("cgl", (90, 100), 1), ("ns-3d", (20, 24, 28), 1)]
+)
 @pytest.mark.parametrize("name", [name for name, plugin in MODELS.built_in.items() if plugin.cls.learns])
 def test_model_10_frames(race, name, pde, grid, batch, device):
     model = bench.build_model(name, pde=pde, grid=grid, scale="quick").to(device)
@@ -33,13 +36,22 @@ def test_model_10_frames(race, name, pde, grid, batch, device):
 
 @pytest.mark.parametrize("name", PDES.built_in)
 def test_solve_10_frames(race, name, device):
-    pde = pde_of(equation(name, {"points": 4096 if PDES.get(name).cls.dims == 1 else 256}))
+    pde = pde_of(equation(name, {"points": (2000, 200, 40)[PDES.get(name).cls.dims - 1]}))
     race(partial(bench.solve, name, initial(pde, "valid", 0)[None].to(device), 10), {}, rounds=1)
 
 
 @pytest.mark.parametrize(("batch", "steps"), [(4, 50), (40, 50), (4, 500)])
 def test_score(race, batch, steps, device):
     prediction, truth = torch.randn(2, batch, steps, 2, 64, 64, device=device)
+    race(partial(bench.score, prediction, truth), {}, rounds=3)
+
+
+@pytest.mark.parametrize("members", [4, 40])
+def test_ensemble_score(race, members, device):
+    prediction, truth = (
+        torch.randn(4, members, 20, 2, 48, 48, device=device),
+        torch.randn(4, 20, 2, 48, 48, device=device),
+    )
     race(partial(bench.score, prediction, truth), {}, rounds=3)
 
 
@@ -88,6 +100,22 @@ def command(arguments, folder, cores=None):
 def test_start_up(tmp_path, remark):
     for arguments in ("--help", "list models"):
         remark(f"bench {arguments}: {min(command(arguments, tmp_path) for _ in range(3)):.2f} s")
+
+
+def test_commands_on_a_trained_model(tmp_path, remark):
+    """Mostly the time to start: everything is at the scale `smoke`."""
+    u0 = np.sin(np.arange(32) / 5, dtype="f4")[None, None]
+    np.save(tmp_path / "u0.npy", u0.repeat(100, 0))
+    for arguments in (
+        "run --scale smoke --pde burgers --model fno --model afno --model persistence --seeds 2",
+        "table --table leaderboard",
+        "compare fno afno",
+        "figure --out error.pdf",
+        "curves --out curves.csv",
+        "predict --model fno --pde burgers --input u0.npy --axes ncx --steps 100 --out frames.h5",
+        "export --model fno --pde burgers --out fno.onnx",
+    ):
+        remark(f"bench {arguments.split()[0]}: {command(arguments, tmp_path):.1f} s")
 
 
 def test_5000_stored_runs(tmp_path, remark, monkeypatch):

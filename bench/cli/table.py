@@ -15,7 +15,7 @@ def table(
         typer.Option(
             "--table",
             metavar="NAME",
-            help="summary, ranking, long-horizon, sweep, statistics, resolution, or the paper's 1 to 7.",
+            help="summary, ranking, leaderboard, long-horizon, sweep, statistics, resolution, or the paper's 1 to 7.",
         ),
     ] = "1",
     out: Annotated[

@@ -29,6 +29,14 @@ def spread_factor(values: Array) -> Array:
         return np.exp(_critical(seeds) * np.sqrt(variance / seeds + variance**2 / (2 * (seeds - 1))))
 
 
+def geometric_spread(values: Array) -> float:
+    """f, where g / f to g × f is Student's 95 % interval of the geometric mean g. It is NaN for one seed."""
+    if len(values) < 2:
+        return np.nan
+    with np.errstate(all="ignore"):
+        return float(np.exp(_critical(len(values)) * np.log(values).std(ddof=1) / np.sqrt(len(values))))
+
+
 def interval(values: Array, limits: tuple[float, float] | None = None) -> tuple[Array, Array]:
     """The 95 % interval of the mean over axis 0. A quantity with `limits`, such as a share, gets Student's, cut off."""
     with np.errstate(all="ignore"):

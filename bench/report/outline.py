@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from bench.core.errors import UsageError, choose
 from bench.report.scope import Selection, View
 from bench.report.sweeps import last_sweep
-from bench.report.tables import errors, summaries, sweep
+from bench.report.tables import errors, leaderboard, summaries, sweep
 from bench.report.tables.layout import Quoted, Table
 from bench.report.tables.sheet import Sheet, Unfit
 from bench.report.tables.studies import resolution, statistics
@@ -30,6 +30,7 @@ SWEEP = "sweep"
 TABLES = {
     "summary": Listing(summaries.summary, overall=True),
     "ranking": Listing(summaries.ranking, overall=True),
+    "leaderboard": Listing(leaderboard.table, overall=True),
     "1": Listing(errors.by_metric),
     "long-horizon": Listing(errors.by_step),
     "statistics": Listing(statistics, ["statistics"]),
