@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test install runs-quick runs-paper runs-leaderboard reports ship submit rescore
+.PHONY: demo test install runs-quick runs-paper runs-leaderboard runs-apebench runs-apebench-modern reports ship submit rescore
 
 demo: install
 	$(BIN)/bench run --suite demo
@@ -28,6 +28,19 @@ runs-leaderboard: RUN = $(BIN)/bench run --results results/whole-leaderboard --s
 runs-leaderboard: install
 	$(RUN) $(addprefix --pde ,burgers allen-cahn ks ns swe cgl) $(addprefix --model ,uno pino wno mno litefno freqmoe)
 	$(RUN) --model fno --model persistence --model solver
+
+APEBENCH = $(BIN)/bench run --suite apebench --results results/whole-$(@:runs-%=%)
+NETWORKS = $(addprefix --model apebench-,conv res unet dil fno) --model persistence
+runs-apebench: install
+	$(APEBENCH) --model sgno-v2 --pde apebench-kdv --pde apebench-ks
+	$(APEBENCH) $(NETWORKS) --model linear --seeds 3
+
+# Noise is tried where `modern` has a higher validation error than APEBench's own recipe.
+runs-apebench-modern: install
+	$(APEBENCH) $(NETWORKS) --recipe modern
+	$(APEBENCH) --recipe modern --model apebench-conv --set apebench-conv.noise=0.03 --pde apebench-kdv --pde apebench-ks
+	$(APEBENCH) --recipe modern --model apebench-res --set apebench-res.noise=0.03 \
+	    --pde apebench-dispersion --pde apebench-kdv --pde apebench-ks
 
 publish-%: runs-%
 	rm -rf results/published/$*

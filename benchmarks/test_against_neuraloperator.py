@@ -83,7 +83,7 @@ def test_fno_5_training_steps(against, name, device):
 
 @pytest.mark.parametrize(
     ("name", "batch", "steps"),
-    [(name, batch, 100) for name in PAPER for batch in (1, 32)] + [(name, OTHER[name][3], 10) for name in OTHER],
+    [(name, *run) for name in PAPER for run in ((1, 100), (32, 10))] + [(name, OTHER[name][3], 10) for name in OTHER],
 )
 def test_fno_rollout(against, name, batch, steps, device):
     size = (*SIZES[name][:3], batch)

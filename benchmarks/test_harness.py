@@ -112,7 +112,7 @@ def test_commands_on_a_trained_model(tmp_path, remark):
         "compare fno afno",
         "figure --out error.pdf",
         "curves --out curves.csv",
-        "predict --model fno --pde burgers --input u0.npy --axes ncx --steps 100 --out frames.h5",
+        "predict u0.npy --model fno --pde burgers --steps 100 --out frames.h5",
         "export --model fno --pde burgers --out fno.onnx",
     ):
         remark(f"bench {arguments.split()[0]}: {command(arguments, tmp_path):.1f} s")
