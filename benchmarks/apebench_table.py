@@ -18,8 +18,19 @@ PRINTED = {
 LEFT_OUT = ("res", "kdv")  # its published range reaches past 1
 
 
-def scores(folder, network, scenario):
-    cell = Results([PUBLISHED / folder]).study("long-horizon").cells[f"apebench-{scenario}", f"apebench-{network}"]
+def cells(folder, network, scenario):
+    """One for each setting that the network was run with."""
+    found = Results([PUBLISHED / folder]).study("long-horizon").cells.values()
+    place = f"apebench-{scenario}", f"apebench-{network}"
+    return [cell for cell in found if (cell.case.name, cell.model.base) == place and cell.results]
+
+
+def validation_error(cell):
+    (key,) = cell.stores
+    return cell.stores[key].arrays(key, "history")["history"][-1, 2]
+
+
+def scores(cell):
     return sorted(cell.scalars("summary", "gmean100"))
 
 
@@ -29,11 +40,13 @@ if __name__ == "__main__":
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for place, (scenario, label) in enumerate(SCENARIOS.items()):
         for network, row in PRINTED.items():
-            seeds, modern = scores("apebench", network, scenario), median(scores("apebench-modern", network, scenario))
+            seeds = scores(*cells("apebench", network, scenario))
+            chosen = min(cells("apebench-modern", network, scenario), key=validation_error)
+            (modern,) = scores(chosen)
             here, gain = median(seeds) / row[place], modern / row[place]
             shown = f"{here:.2f}" if abs(here - 1) <= 0.25 else f"**{here:.2f}**"
-            cells = [label, network, f"{row[place]:.3f}", f"{median(seeds):.3f}", f"{seeds[0]:.3f}–{seeds[-1]:.3f}"]
-            print("|", " | ".join([*cells, shown, f"{modern:.2g}", f"{gain:.2g}"]), "|")
+            words = [label, network, f"{row[place]:.3f}", f"{median(seeds):.3f}", f"{seeds[0]:.3f}–{seeds[-1]:.3f}"]
+            print("|", " | ".join([*words, shown, f"{modern:.2g}{' n' * bool(chosen.own)}", f"{gain:.2g}"]), "|")
             ratios += [(here, gain)] * ((network, scenario) != LEFT_OUT)
     within, means = sum(abs(here - 1) <= 0.25 for here, _ in ratios), map(geometric_mean, zip(*ratios, strict=True))
     print(f"\n{within} of {len(ratios)} within 25 %; geometric means", *(f"{mean:.2f}" for mean in means))

@@ -18,6 +18,7 @@ from bench.experiment.estimate import time_training
 from bench.experiment.plan import plan
 from bench.experiment.request import Request
 from bench.experiment.resources import Resources
+from bench.solvers.trials import solver_for
 from bench.store.folder import Store
 from bench.training.recipe import Recipe
 from bench.training.trainer import Trainer
@@ -37,7 +38,9 @@ def test_model_10_frames(race, name, pde, grid, batch, device):
 @pytest.mark.parametrize("name", PDES.built_in)
 def test_solve_10_frames(race, name, device):
     pde = pde_of(equation(name, {"points": (2000, 200, 40)[PDES.get(name).cls.dims - 1]}))
-    race(partial(bench.solve, name, initial(pde, "valid", 0)[None].to(device), 10), {}, rounds=1)
+    u0 = initial(pde, "valid", 0)[None].to(device)
+    inputs = dict.fromkeys(solver_for(pde, tuple(u0.shape[2:]), u0.dtype, device).inputs.names, 1.0)
+    race(partial(bench.solve, name, u0, 10, inputs=inputs), {}, rounds=1)
 
 
 @pytest.mark.parametrize(("batch", "steps"), [(4, 50), (40, 50), (4, 500)])
