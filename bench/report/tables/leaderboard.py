@@ -86,7 +86,9 @@ def table(sheet: Sheet) -> Table:
         name: [np.nan_to_num(_geometric_mean(s), nan=math.inf) for s in own.values()] for name, own in found.items()
     }
     ranked = [name for name, model in models.items() if model.role != "control"]
-    lowest, rows = np.min([[math.inf] * len(groups), *(means[name] for name in ranked)], 0), []
+    rivals = np.array([[math.inf] * len(groups), *(means[name] for name in ranked)])
+    # A model that ran alone has won nothing.
+    lowest, rows = np.where(np.isfinite(rivals).sum(0) > 1, rivals.min(0), math.inf), []
     for name in sorted(models, key=lambda name: (name not in ranked, means[name])):
         entries = [
             replace(_entry(seeds), mark="best" if name in ranked and mean == best < math.inf else "")
