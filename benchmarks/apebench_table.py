@@ -1,5 +1,6 @@
 """The table of docs/apebench.md, from the published results and from the figures that others printed."""
 
+from functools import cache
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -18,9 +19,14 @@ PRINTED = {
 LEFT_OUT = ("res", "kdv")  # its published range reaches past 1
 
 
+@cache
+def study(folder):
+    return Results([PUBLISHED / folder]).study("long-horizon")
+
+
 def cells(folder, network, scenario):
     """One for each setting that the network was run with."""
-    found = Results([PUBLISHED / folder]).study("long-horizon").cells.values()
+    found = study(folder).cells.values()
     place = f"apebench-{scenario}", f"apebench-{network}"
     return [cell for cell in found if (cell.case.name, cell.model.base) == place and cell.results]
 
