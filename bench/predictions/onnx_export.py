@@ -117,13 +117,20 @@ def _rolled_out(graphs: list[bytes], example: Mapping[str, Tensor], history: int
     return torch.stack(frames, 1)
 
 
+def _expected(model: Model, example: Mapping[str, Tensor]) -> Tensor:
+    others: dict[str, Any] = {name: tensor for name, tensor in example.items() if name != "u"}
+    return model.rollout(example["u"], CHECKED_STEPS, **others)
+
+
+def _require_repeatable(model: Model) -> None:
+    example = _example(model, 1, CHECKED_STEPS)
+    if not torch.allclose(_expected(model, example), _expected(model, example), 0, 0, equal_nan=True):
+        raise UsageError("it draws random numbers, so no export of it could be checked")
+
+
 def _checked_graphs(model: Model, any_batch: bool) -> tuple[list[bytes], float]:
     example = _example(model, 3 if any_batch else 1, CHECKED_STEPS)
-    others = {name: tensor for name, tensor in example.items() if name != "u"}
-    expected, again = (model.rollout(example["u"], CHECKED_STEPS, **others) for _ in range(2))  # type: ignore[arg-type]
-    if not torch.allclose(expected, again, 0, 0, equal_nan=True):
-        raise UsageError("it draws random numbers, so no export of it could be checked")
-    graphs = _graphs(model, any_batch)
+    expected, graphs = _expected(model, example), _graphs(model, any_batch)
     ours, theirs = (model.scaling.normalise(u) for u in (_rolled_out(graphs, example, model.problem.history), expected))
     gap = float((ours - theirs)[theirs.isfinite()].abs().max() / theirs.nan_to_num().abs().max().clamp(min=1))
     if not gap <= TOLERANCE:
@@ -133,9 +140,10 @@ def _checked_graphs(model: Model, any_batch: bool) -> tuple[list[bytes], float]:
 
 def _most_general(model: Model) -> tuple[list[bytes], float, bool]:
     """Graphs for a batch of any size, or failing that for a batch of one."""
-    with suppress(Exception):
-        return *_checked_graphs(model, any_batch=True), True
     try:
+        _require_repeatable(model)
+        with suppress(Exception):
+            return *_checked_graphs(model, any_batch=True), True
         return *_checked_graphs(model, any_batch=False), False
     except Exception as error:
         raise UsageError(f"cannot export {model.name}: {_cause(error)}") from error
