@@ -45,7 +45,7 @@ def _facts(recording: Recording) -> Iterator[tuple[str, str]]:
 
 
 @app.command()
-@reading.options()
+@reading.options
 def info(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A file or a folder.")],
     *,
@@ -83,7 +83,7 @@ def info(
 
 
 @app.command()
-@reading.options()
+@reading.options
 def generate(
     pde: Annotated[str | None, typer.Option(metavar="NAME", help="A PDE, file.py:Name, or a case of --suite.")] = None,
     out: Annotated[

@@ -32,15 +32,15 @@ def remark(results: Results, commands: Iterable[str] = ()) -> None:
         note(f"These results are partial. To fill the rest: {command}")
 
 
-def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str] | None], left: int = 2) -> None:
-    """The first `left` columns hold text and the others numbers. A row of None is a rule."""
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 2) -> None:
+    """The first `left` columns hold text and the others numbers."""
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = console.width if console.is_terminal else 200
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for place, name in enumerate(header):
         grid.add_column(name, justify="left" if place < left else "right", overflow="fold")
     for row in rows:
-        grid.add_row(*(row or ()))
+        grid.add_row(*row)
     console.print(*[title] * bool(title), grid, sep="\n")
 
 

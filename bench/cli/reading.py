@@ -47,26 +47,22 @@ _OPTIONS = {
 Command = Callable[..., None]
 
 
-def options(*names: str) -> Callable[[Command], Command]:
-    """Give a command the data options, or those named, in place of its parameter `how: ReadOptions`."""
-    chosen = names or tuple(_OPTIONS)
+def options(command: Command) -> Command:
+    """Give a command the data options in place of its parameter `how: ReadOptions`."""
+
+    @wraps(command)
+    def reading_command(**values: Any) -> None:
+        how = parse(**{name: values.pop(name) for name in _OPTIONS})
+        command(**values, how=how)
+
     keyword = inspect.Parameter.KEYWORD_ONLY
-    added = [inspect.Parameter(name, keyword, default=None, annotation=_OPTIONS[name]) for name in chosen]
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def reading_command(**values: Any) -> None:
-            how = parse(**{name: values.pop(name) for name in chosen})
-            command(**values, how=how)
-
-        # Importing ReadOptions would slow down --help.
-        own = inspect.signature(command, eval_str=True, locals={"ReadOptions": None}).parameters.values()
-        shown = [new for old in own for new in (added if old.name == "how" else [old.replace(kind=keyword)])]
-        vars(reading_command)["__signature__"] = inspect.Signature(shown)
-        reading_command.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
-        return reading_command
-
-    return decorate
+    added = [inspect.Parameter(name, keyword, default=None, annotation=option) for name, option in _OPTIONS.items()]
+    # Importing ReadOptions would slow down --help.
+    own = inspect.signature(command, eval_str=True, locals={"ReadOptions": None}).parameters.values()
+    shown = [new for old in own for new in (added if old.name == "how" else [old.replace(kind=keyword)])]
+    vars(reading_command)["__signature__"] = inspect.Signature(shown)
+    reading_command.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
+    return reading_command
 
 
 def parse(periodic: bool | None = None, periodic_in: str | None = None, **others: Any) -> ReadOptions:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bench.data.readers.options import ReadOptions
 
 
-@reading.options()
+@reading.options
 def run(
     suite: options.Suite = None,
     scale: options.Scale = None,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bench.experiment.search import Search
 
 
-@reading.options()
+@reading.options
 def tune(
     suite: options.Suite = None,
     model: options.Models = None,

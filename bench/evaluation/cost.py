@@ -45,12 +45,12 @@ def step_flops(model: Model, data: Trajectories) -> float:
     return on_a_copy(model, count, math.nan)
 
 
-def latency(model: Model, data: Trajectories, steps: int = LATENCY_STEPS, repeats: int = 3) -> float:
+def latency(model: Model, data: Trajectories, repeats: int = 3) -> float:
     """Median seconds for a rollout of the first trajectory, warm; NaN if the model fails."""
 
     def measure(model: Model) -> float:
-        start, inputs = rollout_start(model, data, range(1), model.problem.history - 1, steps)
-        return rollout_seconds(model, start, inputs, steps, repeats)
+        start, inputs = rollout_start(model, data, range(1), model.problem.history - 1, LATENCY_STEPS)
+        return rollout_seconds(model, start, inputs, LATENCY_STEPS, repeats)
 
     return on_a_copy(model, measure, math.nan)
 
