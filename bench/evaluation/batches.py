@@ -10,6 +10,11 @@ from bench.core.model import Model
 from bench.core.trajectories import Array, Trajectories
 
 
+def groups(count: int, size: int) -> list[range]:
+    """The first `count` trajectories, at most `size` at a time."""
+    return [range(first, min(first + size, count)) for first in range(0, count, size)]
+
+
 def _stacked(arrays: list[Array], device: torch.device) -> Tensor:
     return torch.from_numpy(np.stack(arrays)).to(device)
 

@@ -16,7 +16,7 @@ from bench.core.registry import pde_of
 from bench.core.rollout import fields_per_pass
 from bench.core.trajectories import Array, Trajectories
 from bench.evaluation import samples
-from bench.evaluation.batches import check_start, read, read_mask, rollout_start, single_steps
+from bench.evaluation.batches import check_start, groups, read, read_mask, rollout_start, single_steps
 from bench.evaluation.cells import Cells
 from bench.evaluation.metrics import Geometry
 from bench.evaluation.names import round_steps
@@ -150,8 +150,7 @@ def score_rollouts(
             yield prediction, truth
             step = end
 
-    for first in range(0, data.count, group):
-        rows = range(first, min(first + group, data.count))
+    for rows in groups(data.count, group):
         mask = read_mask(data, rows, device)
         scorer.add(blocks(rows, mask), mask)
     curves = scorer.curves()

@@ -15,6 +15,7 @@ from bench.core.errors import UsageError
 from bench.core.metric import Metric
 from bench.core.problem import Problem
 from bench.core.trajectories import Array
+from bench.evaluation.batches import groups
 from bench.evaluation.cells import Cells
 from bench.evaluation.evaluate import scorer_for
 
@@ -50,9 +51,8 @@ def score_given(
                 raise UsageError(f"{name} holds NaN or infinite values, other than in cells that are masked throughout")
             yield from zip(prediction.split(block, 2), truth.split(block, 1), strict=True)
 
-    group = scorer.frames_per_block(steps * members)
-    for first in range(0, count, group):
-        mask = masks(rows := range(first, min(first + group, count)))
+    for rows in groups(count, scorer.frames_per_block(steps * members)):
+        mask = masks(rows)
         if mask is not None and not mask.flatten(1).any(1).all():
             raise UsageError(f"{name} has a trajectory in which every cell is NaN or masked")
         scorer.add(blocks(rows, Cells(mask)), mask)

@@ -13,7 +13,7 @@ from bench.core.model import Model
 from bench.core.problem import Problem, Statistics
 from bench.core.rollout import Rollout, fields_per_pass, prepared_step
 from bench.core.trajectories import Trajectories
-from bench.evaluation.batches import rollout_start
+from bench.evaluation.batches import groups, rollout_start
 from bench.evaluation.isolation import on_a_copy
 from bench.evaluation.scorer import DIVERGENCE
 from bench.evaluation.time_averages import Averager, Averages
@@ -154,8 +154,7 @@ def model_runs(model: Model, data: Trajectories, start: int, units: Statistics, 
     group, second = fields_per_pass(model.problem.grid, device), on_a_copy(model, lambda copy: copy, None)
 
     def batches() -> Iterator[tuple[Runs, Runs | None]]:
-        for first in range(0, data.count, group):
-            rows = range(first, min(first + group, data.count))
+        for rows in groups(data.count, group):
             with keeping_random_state(device):
                 twins = None if second is None else ModelRuns(second, data, rows, start)
             yield ModelRuns(model, data, rows, start), twins if twins and twins.can_be_moved else None

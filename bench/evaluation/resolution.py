@@ -9,7 +9,7 @@ from bench.core.errors import UsageError, one_line
 from bench.core.model import Model
 from bench.core.rollout import fields_per_pass, stream
 from bench.core.trajectories import Trajectories
-from bench.evaluation.batches import read, read_forcing, read_mask, read_static, rollout_start
+from bench.evaluation.batches import groups, read, read_forcing, read_mask, read_static, rollout_start
 from bench.evaluation.cells import Cells
 from bench.evaluation.metrics import relative_errors
 
@@ -46,8 +46,7 @@ def errors(predict: Predictor, model: Model, data: Trajectories, start: int, ste
     """Mean Rel.L2 after one step and after `step`, from frame `start`."""
     device, steps, total = model.scaling.increment.device, [1, step], torch.zeros(2, dtype=torch.float64)
     group = fields_per_pass(data.read(0, 0, 1).shape[2:], device)
-    for first in range(0, data.count, group):
-        rows = range(first, min(first + group, data.count))
+    for rows in groups(data.count, group):
         truth = torch.cat([read(data, rows, start + at, start + at + 1, device) for at in steps], 1)
         cells = Cells(read_mask(data, rows, device))
         total += relative_errors(predict(model, data, rows, start, steps), truth, cells).sum(0).cpu()

@@ -4,7 +4,7 @@ from bench.core.model import Model
 from bench.core.prediction import evaluating
 from bench.core.rollout import fields_per_pass, stream
 from bench.core.trajectories import Trajectories
-from bench.evaluation.batches import check_start, read, read_mask, rollout_start
+from bench.evaluation.batches import check_start, groups, read, read_mask, rollout_start
 from bench.evaluation.cells import Cells
 from bench.evaluation.metrics import relative_errors
 from bench.system.randomness import keeping_random_state
@@ -20,8 +20,7 @@ def validation_error(model: Model, data: Trajectories, steps: int, count: int) -
     start = model.problem.history - 1
     check_start(model, data, start)
     device, steps, count = model.scaling.increment.device, min(steps, data.frames - 1 - start), min(count, data.count)
-    group = fields_per_pass(model.problem.grid, device)
-    batches = [range(first, min(first + group, count)) for first in range(0, count, group)]
+    batches = groups(count, fields_per_pass(model.problem.grid, device))
     with evaluating(model), keeping_random_state(device):
         return sum(_summed_error(model, data, rows, start, steps) for rows in batches) / (count * steps)
 

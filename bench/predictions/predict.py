@@ -15,6 +15,7 @@ from bench.core.trajectories import Array
 from bench.data import export, hdf5
 from bench.data.coordinates import JITTER
 from bench.data.readers.parts import PIECE
+from bench.evaluation.batches import groups
 from bench.predictions.initial import InitialStates
 from bench.system.devices import computing
 from bench.system.randomness import seeded
@@ -51,8 +52,8 @@ def write_prediction(
     def pieces() -> Iterator[hdf5.Piece]:
         done = 0
         for number, part in enumerate(recording.parts):
-            for first in range(0, part.count, group):
-                u0, inputs = states.read(number, range(first, min(first + group, part.count)), steps)
+            for some in groups(part.count, group):
+                u0, inputs = states.read(number, some, steps)
                 rows = slice(done, done := done + len(u0))
                 tensors = {name: torch.from_numpy(values) for name, values in inputs.items()}
                 fields = model.rollout(
