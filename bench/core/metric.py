@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from bench.core.errors import UsageError, choose, one_line, unknown
-from bench.core.plugin_code import current_code
+from bench.core.errors import UsageError, choose, unknown
+from bench.core.plugin_code import code_behind
 
 GROUP = "bench.metrics"  # of entry points
 
@@ -66,13 +65,8 @@ def find_metric(reference: str) -> FoundMetric:
     if ":" not in reference:
         name = choose("installed metric", reference, installed := installed_metrics())
         return find_metric(installed[name])._replace(reference=name)
-    place, _, attribute = reference.rpartition(":")
-    if place.endswith(".py"):
-        place = str(Path(place).expanduser().resolve())
-    try:
-        module = (code := current_code(place)).module
-    except (Exception, SystemExit) as error:
-        raise UsageError(f"cannot load the metric {reference}: {one_line(error)}") from error
+    code, attribute = code_behind("metric", reference)
+    place, module = code.place, code.module
     if not hasattr(module, attribute):
         raise unknown(f"metric in {place}", attribute, (k for k, v in vars(module).items() if isinstance(v, Metric)))
     source = getattr(module, attribute)

@@ -16,6 +16,7 @@ from typing import Any
 
 import torch
 
+from bench.core.errors import UsageError, brief, one_line
 from bench.core.plugin_files import Sources, files_below, find_own, is_own, mentions
 from bench.core.plugin_globals import Globals
 from bench.system.devices import computing
@@ -197,6 +198,17 @@ def current_code(place: str) -> Code:
     if place not in _LATEST or not _LATEST[place].is_current():
         _LATEST[place] = Code(place)
     return _LATEST[place]
+
+
+def code_behind(kind: str, reference: str) -> tuple[Code, str]:
+    """The current code and the name in it that file.py:name or package.module:name stands for."""
+    place, _, attribute = reference.rpartition(":")
+    if place.endswith(".py"):
+        place = str(Path(place).expanduser().resolve())
+    try:
+        return current_code(place), attribute
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"cannot load the {kind} {brief(reference)}: {one_line(error)}") from error
 
 
 class _Loader(SourceFileLoader):

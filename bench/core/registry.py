@@ -13,9 +13,9 @@ from typing import Any, Generic, TypeVar, get_args
 from torch import nn
 
 from bench.core.adapter import adapt
-from bench.core.errors import UsageError, brief, choose, one_line, unknown
+from bench.core.errors import UsageError, brief, choose, unknown
 from bench.core.model import Model
-from bench.core.plugin_code import Code, current_code
+from bench.core.plugin_code import Code, code_behind
 from bench.core.plugin_files import folder_digest
 from bench.core.problem import Equation
 from bench.core.settings import Settings
@@ -101,17 +101,11 @@ class Registry(Generic[T]):
         return self.built_in.get(name) or self._load(self._installed[name], name)
 
     def _load(self, reference: str, alias: str | None = None) -> Plugin[T]:
-        place, _, attribute = reference.rpartition(":")
-        if place.endswith(".py"):
-            place = str(Path(place).expanduser().resolve())
-        try:
-            code = current_code(place)
-        except (Exception, SystemExit) as error:
-            raise UsageError(f"cannot load the {self.kind} {brief(reference)}: {one_line(error)}") from error
+        code, attribute = code_behind(self.kind, reference)
         if not hasattr(code.module, attribute):
-            raise unknown(f"class in {place}", attribute, dict(inspect.getmembers(code.module, inspect.isclass)))
+            raise unknown(f"class in {code.place}", attribute, dict(inspect.getmembers(code.module, inspect.isclass)))
         source: Any = getattr(code.module, attribute)
-        origin = f"{place}:{attribute}"
+        origin = f"{code.place}:{attribute}"
         if (code, source, alias or origin) not in self._outside:
             cls: Any = self._convert(source)
             if cls is None:
