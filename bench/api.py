@@ -96,6 +96,8 @@ def build_model(
         A `Model`. Calling it on (batch, channel, *grid) gives the next frame with gradient; `rollout` gives many.
     """
     plugin, params = MODELS.get(*_listed(name)), params or {}
+    if not isinstance(params, Mapping):
+        raise UsageError("params gives each parameter a default value, as in {'nu': 0.01}")
     known: dict[str, Any] = {"dt": 1.0}
     if pde is not None:
         given = {key: value for key, value in {"dt": dt, "length": length}.items() if value is not None}
@@ -109,8 +111,6 @@ def build_model(
     dims = len(known["grid"])
     if pde is not None and (known["channels"], dims) != (len((cls := PDES.get(pde).cls).channels), cls.dims):
         raise UsageError(f"{pde} has {len(cls.channels)} channels and {cls.dims} axes")
-    if not isinstance(params, Mapping):
-        raise UsageError("params gives each parameter a default value, as in {'nu': 0.01}")
     if length is not None or pde is None:
         known["lengths"] = _per_axis("length", 1.0 if length is None else length, dims)
     if params:
@@ -197,7 +197,7 @@ def run(
         overrides: what --set takes, as {"batch": 16, "fno.history": 4}.
         sweep: one such key with several values, as {"train": [32, 64, 128]}.
         data: your own trajectories, as a path, an array or xarray's data. `how` takes the options that say how
-            to read them: `axes`, `key`, `static`, `forcing`, `dt`, `length` and `periodic`.
+            to read them: `axes`, `key`, `static`, `forcing`, `shape`, `dt`, `length` and `periodic`.
         results: the folder that they are stored in, where `load_results`, `table` and `load_model` find them.
         device: "auto", "cpu" or "cuda".
         scheduler: the address of a Dask scheduler, whose workers then do the runs.

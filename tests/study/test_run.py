@@ -276,6 +276,7 @@ def test_a_file_in_the_plug_in_folder_is_versioned_by_its_text_until_it_declares
         (lambda: bench.build_model(torch.nn.Linear), "by strings"),
         (lambda: bench.build_model("fno", pde="ns", grid=(32,)), "2 axes"),
         (lambda: bench.build_model("fno", channels=1, grid=(8,), params=["nu"]), "default value"),
+        (lambda: bench.build_model("fno", pde="burgers", params=["nu"]), "default value"),
         (lambda: bench.build_model("fno", channels=1, grid=(8,))(torch.zeros(8)), "batch, channel"),
         (lambda: bench.build_model("fno", channels=1, grid=(8,)).rollout(torch.zeros(1, 1, 8) * 1j, 1), "two channels"),
         (lambda: bench.score(*torch.ones(2, 1, 1, 1, 8), length=0), "lengths"),
