@@ -31,6 +31,7 @@ def as_path(data: Any, cache: Path) -> str:
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
             commit(draft, path)
+        path.parent.touch()  # pruning goes by last use
     return str(path)
 
 

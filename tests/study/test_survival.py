@@ -6,8 +6,10 @@ import signal
 from pathlib import Path
 
 import pytest
+import torch
 
 from bench.core.registry import MODELS
+from bench.data.in_memory import as_path
 from bench.system.cache import entries
 from bench.training import checkpoint, loop
 from bench.training.trainer import Trainer
@@ -139,6 +141,13 @@ def test_training_that_blows_up_is_a_diverged_result_and_no_failure(model, cli):
     reply = cli(RUN, "--set lr=1e12 --model", model)
     assert reply.code == 0
     assert ("diverged 100%" in reply.out) == (MODELS.get(model).cls.learns and model != "linear")  # it has no rate
+
+
+def test_an_array_that_is_given_again_counts_as_used(cli, empty_cache):
+    path = Path(as_path(torch.ones(2, 3, 4), empty_cache))
+    os.utime(path.parent, (0, 0))
+    assert as_path(torch.ones(2, 3, 4), empty_cache) == str(path)
+    assert "Deleted 0 " in cli("cache prune --older-than 30").out
 
 
 def test_the_cache_is_listed_and_pruned_and_nothing_else_in_it_is_touched(cli, empty_cache):
