@@ -68,6 +68,7 @@ def adapt(network: type[nn.Module]) -> type[Model]:
             except Exception as error:
                 error.add_note(f"given one input of shape {tuple(frame.shape)}")
                 raise
+            # A rollout checks the shape too, but would name this wrapper and let a NumPy array through.
             if not isinstance(out, Tensor) or out.shape != state.shape:
                 raise misshapen(self.name, out, state.shape)
             return out

@@ -238,6 +238,16 @@ def test_a_model_that_returns_one_channel_of_two_is_not_broadcast(cli, method):
     assert ", 1, 8) for a frame" in error
 
 
+@pytest.mark.parametrize(
+    ("line", "got"), [("return u, u", "a tuple"), ("return u.numpy()", "a ndarray"), ("u = u[0]", "shape (1, 8)")]
+)
+def test_a_module_that_returns_no_frame_is_named(line, got):
+    write("net.py", NET.format(top="K = 1", inside=line))
+    with pytest.raises(bench.UsageError) as caught:
+        factor_of(MODELS.get("net.py:Net"))
+    assert str(caught.value) == f"Net returned {got} for a frame (1, 1, 8)"
+
+
 def test_an_error_in_a_module_names_the_shape_that_it_was_given():
     write("net.py", NET.format(top="K = torch.ones(5)", inside=""))
     with pytest.raises(RuntimeError) as caught:
