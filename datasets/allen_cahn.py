@@ -29,6 +29,7 @@ class AllenCahn(PDE):
     substeps: PositiveInt = 1
     # The reaction is pointwise, so collocation is stable; on 256 points, truncating it is 20 times less accurate.
     dealias: bool = False
+    band: PositiveInt = 4  # the highest mode of an initial state
 
     def linear(self, grid: FourierGrid) -> Tensor:
         return self.gamma - self.epsilon * grid.k2
@@ -37,7 +38,7 @@ class AllenCahn(PDE):
         return lambda u: grid.forward(grid.inverse(u).pow(3).mul_(-self.gamma))
 
     def initial(self, grid: FourierGrid, rng: Generator) -> Tensor:
-        return random_waves(grid, rng, modes=4)
+        return random_waves(grid, rng, modes=self.band)
 
 
 class WeakAllenCahn(AllenCahn):

@@ -36,6 +36,7 @@ class Burgers(PDE):
     points: Points = 1024
     substeps: PositiveInt = 2
     test_steps: PositiveInt = 600
+    band: PositiveInt = 4  # the highest mode of an initial state
 
     def linear(self, grid: FourierGrid) -> Tensor:
         return -self.nu * grid.k2
@@ -44,7 +45,7 @@ class Burgers(PDE):
         return advection(grid)
 
     def initial(self, grid: FourierGrid, rng: Generator) -> Tensor:
-        return random_waves(grid, rng, modes=4)
+        return random_waves(grid, rng, modes=self.band)
 
 
 class WeakBurgers(Burgers):

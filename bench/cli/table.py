@@ -15,7 +15,8 @@ def table(
         typer.Option(
             "--table",
             metavar="NAME",
-            help="summary, ranking, leaderboard, long-horizon, sweep, statistics, resolution, or the paper's 1 to 7.",
+            help="summary, ranking, leaderboard, long-horizon, sweep, statistics, resolution;"
+            " or the paper's 1 to 7, and verdicts.",
         ),
     ] = "1",
     out: Annotated[

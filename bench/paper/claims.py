@@ -16,19 +16,26 @@ class Cast:
 
     subject: str = PAPER.subject
     added: Sequence[str] = ()  # rivals beside the paper's
-    pdes: Sequence[str] = field(default_factory=lambda: PAPER.pdes)
-    studied: Sequence[str] = field(default_factory=lambda: PAPER.studied)
+    weak: bool = False  # whether Burgers and Allen–Cahn have the paper's tiny amplitude
     reynolds: Sequence[str] = field(default_factory=lambda: PAPER.reynolds)
 
+    def _at_its_amplitude(self, pdes: Sequence[str]) -> list[str]:
+        weakened = {pde: name for name, pde in PAPER.weak.items() if self.weak}
+        return [weakened.get(pde, pde) for pde in pdes]
+
     @property
-    def others(self) -> list[str]:
-        return [*PAPER.long_horizon, *self.added]
+    def pdes(self) -> list[str]:
+        return self._at_its_amplitude(PAPER.pdes)
+
+    @property
+    def studied(self) -> list[str]:
+        return self._at_its_amplitude(PAPER.studied)
 
 
 def _one_step(cast: Cast) -> Iterator[Question]:
     for case in cast.pdes:
         for key in ("rel_l2", "rel_h1"):
-            yield Question(case, one_step(key), PAPER.classical, others=cast.others, tables=["1"])
+            yield Question(case, one_step(key), PAPER.classical, others=cast.added, tables=["1"])
 
 
 def _long_rollout(cast: Cast) -> Iterator[Question]:
@@ -40,13 +47,13 @@ def _long_rollout(cast: Cast) -> Iterator[Question]:
 def _growth(cast: Cast) -> Iterator[Question]:
     for case in cast.pdes:
         yield Question(case, GROWTH, (), 1.25, margin=EXPONENT_MARGIN)
-        yield Question(case, GROWTH, PAPER.classical, 0, others=cast.others, margin=EXPONENT_MARGIN, median=True)
+        yield Question(case, GROWTH, PAPER.classical, 0, others=cast.added, margin=EXPONENT_MARGIN, median=True)
 
 
 def _reynolds(cast: Cast) -> Iterator[Question]:
     for case in cast.reynolds:
         for key in ("mse", "rel_l2", "rel_h1"):
-            yield Question(case, at_step(key), PAPER.classical, others=cast.others, tables=["2"])
+            yield Question(case, at_step(key), PAPER.classical, others=cast.added, tables=["2"])
 
 
 def _ablation(cast: Cast) -> Iterator[Question]:
@@ -64,11 +71,11 @@ def _sensitivity(cast: Cast) -> Iterator[Question]:
 
 
 def _spectrum(cast: Cast) -> Iterator[Question]:
-    yield from (Question(case, SPECTRUM, PAPER.classical, others=cast.others) for case in cast.studied)
+    yield from (Question(case, SPECTRUM, PAPER.classical, others=cast.added) for case in cast.studied)
 
 
 def _latency(cast: Cast) -> Iterator[Question]:
-    for case in cast.studied:
+    for case in PAPER.studied:  # no amplitude changes a time
         yield Question(case, LATENCY, [PAPER.faster], 5.5, margin=TIME_MARGIN, tables=["7"])
         yield Question(case, LATENCY, [PAPER.slower], margin=TIME_MARGIN, tables=["7"])
 
@@ -76,9 +83,18 @@ def _latency(cast: Cast) -> Iterator[Question]:
 @dataclass(frozen=True)
 class Claim:
     key: str  # in paper.toml
+    name: str
     studies: Sequence[str]
     questions: Callable[[Cast], Iterator[Question]]
     rule: str
+
+    @property
+    def timed(self) -> bool:
+        return "cost" in self.studies
+
+    def takes(self, key: str) -> bool:
+        """Whether a key of the reading applies. Where AFNO meets its own variants or a clock, it keeps its sizes."""
+        return not key.startswith(f"{PAPER.subject}.") or bool({*MAIN, "cross-re"}.intersection(self.studies))
 
     @property
     def statement(self) -> str:
@@ -92,12 +108,14 @@ class Claim:
 CLAIMS = (
     Claim(
         "one_step",
+        "Lowest one-step error",
         MAIN,
         _one_step,
         "On each PDE and in both norms, the one-step error over that of the paper's best baseline is under 1.",
     ),
     Claim(
         "long_rollout",
+        "Lower error at 100 steps",
         MAIN,
         _long_rollout,
         f"Rel.L2 at step {HORIZON} is under 0.5 of the best classical baseline's on each PDE, and under 0.1 of the best"
@@ -105,6 +123,7 @@ CLAIMS = (
     ),
     Claim(
         "growth",
+        "Linear growth",
         MAIN,
         _growth,
         f"With Rel.L2 ∝ step^p, fitted until step {HORIZON} or an error of {SATURATED}: on each PDE p is under 1.25,"
@@ -112,6 +131,7 @@ CLAIMS = (
     ),
     Claim(
         "reynolds",
+        "Unseen Reynolds numbers",
         ["cross-re"],
         _reynolds,
         "Trained at Re = 100: at each test Reynolds number, MSE, Rel.L2 and Rel.H1 at the last step over those of the"
@@ -119,12 +139,14 @@ CLAIMS = (
     ),
     Claim(
         "ablation",
+        "Ablations",
         ["ablation"],
         _ablation,
         "On both PDEs, Rel.L2 at the last step over each variant's is under 1.",
     ),
     Claim(
         "sensitivity",
+        "Sensitivity",
         ["sensitivity"],
         _sensitivity,
         "On both PDEs, Rel.L2 at the last step is within a factor of 3 of that with each other set of weights, under"
@@ -132,6 +154,7 @@ CLAIMS = (
     ),
     Claim(
         "spectrum",
+        "Spectrum",
         MAIN,
         _spectrum,
         "On the two PDEs of the paper's Figs. 11 and 12, the mean distance in decades from the true spectrum, at the"
@@ -139,6 +162,7 @@ CLAIMS = (
     ),
     Claim(
         "latency",
+        "Latency",
         ["cost"],
         _latency,
         "On both PDEs, the ratio to the first model rounds to 5 or less, and the ratio to the second is under 1.",

@@ -7,18 +7,20 @@ from typing import Literal
 
 import numpy as np
 
+from bench.paper.ladders import Ladder, Rung
 from bench.paper.printed import PAPER
 from bench.report import wording
 from bench.report.measures import Measure
 from bench.report.scope import Contest
 from bench.report.significance import ALPHA, Gap, Pairs, Sample, discovery_cutoff
 
-Outcome = Literal["holds", "fails", "undecided", "lacks results"]
+Outcome = Literal["holds", "fails", "fails at a smaller scale", "undecided", "lacks results"]
 Range = tuple[float, float]
 
 MARGIN = 1.5  # with one seed, which allows no test, a ratio of errors is trusted to within this factor
 TIME_MARGIN = 1.1
 EXPONENT_MARGIN = 0.1  # a difference
+LADDER_RUNGS, LADDER_SPAN = 3, 16  # the fewest budgets, and the least ratio between them, that stand in for the paper's
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,12 @@ class Check:
     doubt: Range = (math.nan, math.nan)
     remark: str = ""
     p_values: Mapping[str, float] = field(default_factory=dict)  # of failing, against each rival that was tested
+    rival: str = ""  # the name of the model that `against` labels
+    rung: Rung | None = None
+
+    @property
+    def training(self) -> str:
+        return self.rung.label if self.rung else ""
 
     @property
     def papers(self) -> str:
@@ -101,10 +109,8 @@ def _gaps(question: Question, subject: str, rivals: Sequence[str], contest: Cont
     return {name: pairs.gap(subject, name) for name in rivals if name in pairs.samples}
 
 
-def _answer(question: Question, subject: str, contest: Contest | None) -> Check:
+def _answer(question: Question, subject: str, contest: Contest) -> Check:
     """Failures that rest on a test are left to `answers`, which sees all the p-values."""
-    if contest is None:
-        return Check(question, "lacks results", question.case)
     cells, case = contest.cells, contest.case.label
     absent = [name for name in (subject, *question.rivals) if name not in cells]
     present = [name for name in (*question.rivals, *question.others) if name in cells]
@@ -130,6 +136,7 @@ def _answer(question: Question, subject: str, contest: Contest | None) -> Check:
         p_values = {labels[name]: _p_outside(question, gap) for name, gap in gaps.items() if gap.tested}
         (value, doubt), remark = _estimate(question, gaps[rivals[0]]), ""
     check = Check(question, "undecided", case, against, value, doubt, "; ".join(filter(None, [remark, lacking])))
+    check = replace(check, rival=rivals[0])
     holds = question.low <= doubt[0] and doubt[1] < question.high
     # A missing rival could only be better than the best so far, but it could move the middle one either way.
     if absent and (holds or question.median):
@@ -139,9 +146,48 @@ def _answer(question: Question, subject: str, contest: Contest | None) -> Check:
     return replace(check, outcome="holds" if holds else "undecided", p_values=p_values)
 
 
-def answers(questions: Iterable[Question], subject: str, contests: Mapping[str, Contest]) -> list[Check]:
+def _at_the_fullest(question: Question, subject: str, ladder: Ladder) -> Check:
+    """Each rival is met at the most training that it and the subject both have had."""
+    lacking = Check(question, "lacks results", ladder[-1].contest.case.label if ladder else question.case)
+    for place in reversed(range(len(ladder))):
+        contest = ladder[place].contest
+        check = replace(_answer(question, subject, contest), rung=ladder[place])
+        if check.outcome != "lacks results":
+            return check
+        lacking = check
+        if check.against and not question.median:  # it holds against those that are here
+            rest = replace(question, rivals=[name for name in question.rivals if name not in contest.cells])
+            return replace(_at_the_fullest(replace(rest, others=()), subject, ladder[:place]), question=question)
+    return lacking
+
+
+def _excess(check: Check) -> float:
+    """How far a value lies outside the range that is needed, in units of the margin for one seed."""
+    question = check.question
+    if math.isnan(check.value):  # a rollout diverged
+        return check.doubt[0]
+    if question.measure.additive:
+        return max(check.value - question.high, question.low - check.value) / question.margin
+    return math.log(max(check.value / question.high, question.low / check.value), question.margin)
+
+
+def weighed(check: Check, ladders: Mapping[str, Ladder]) -> Check:
+    """A failure short of the paper's scale stands only if it lasts, and is not closing, over a ladder of budgets."""
+    if check.outcome != "fails" or check.rung is None or check.rung.papers:
+        return check
+    question = replace(check.question, rivals=[check.rival] if check.rival else (), others=())
+    rungs = [rung for rung in ladders[question.case] if rung.windows <= check.rung.windows]
+    found = {rung.windows: _answer(question, PAPER.subject, rung.contest) for rung in rungs}
+    excess = {windows: _excess(one) for windows, one in found.items() if one.outcome != "lacks results"}
+    long_enough = len(excess) >= LADDER_RUNGS and max(excess) >= LADDER_SPAN * min(excess)
+    if long_enough and all(0 < value <= _excess(check) + 1 for value in excess.values()):
+        return replace(check, remark="; ".join(filter(None, [check.remark, f"not closing over {len(excess)} budgets"])))
+    return replace(check, outcome="fails at a smaller scale")
+
+
+def answers(questions: Iterable[Question], subject: str, ladders: Mapping[str, Ladder]) -> list[Check]:
     """The checks of one claim. One failure contradicts it, so failures are corrected for every comparison made."""
-    checks = [_answer(question, subject, contests.get(question.case)) for question in questions]
+    checks = [_at_the_fullest(question, subject, ladders.get(question.case, ())) for question in questions]
     cutoff = discovery_cutoff([p for check in checks for p in check.p_values.values()])
     for place, check in enumerate(checks):
         if significant := [label for label, p in check.p_values.items() if p <= cutoff]:

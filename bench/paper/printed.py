@@ -31,6 +31,7 @@ class Paper(Settings):
     control: str
     reynolds_mixed: list[str]
     weak: dict[str, str]
+    reading: dict[str, int]
     solver: str
     ablations: dict[str, tuple[str, str]]
     claims: dict[str, tuple[str, str]]

@@ -1,32 +1,47 @@
-"""From the checks of a claim to its verdict."""
+"""From the checks of a claim to the answers to its two questions."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, get_args
 
 from bench.paper.claims import CLAIMS, Cast, Claim
-from bench.paper.evidence import EXPONENT_MARGIN, MARGIN, TIME_MARGIN, Check, Outcome, Question, answers
+from bench.paper.evidence import (
+    EXPONENT_MARGIN,
+    LADDER_RUNGS,
+    LADDER_SPAN,
+    MARGIN,
+    TIME_MARGIN,
+    Check,
+    Outcome,
+    Question,
+    answers,
+    weighed,
+)
+from bench.paper.ladders import Ladder, ladders
 from bench.paper.printed import PAPER
 from bench.report import wording
-from bench.report.authorship import own_problem
-from bench.report.scope import Contest, View
 from bench.report.significance import ALPHA
-from bench.store.results import Results
+from bench.store.overrides import assignments
+from bench.store.results import Results, command_line
 
-Word = Literal["supported", "contradicted", "inconclusive", "not tested at the paper's scale"]
-
-UNTESTED: Word = "not tested at the paper's scale"
+UNTESTED = "not tested at the paper's scale"
+CLOSEST, MODERN = "In our closest reconstruction", "At full amplitude, under modern"
 RULE = (
-    "A claim is supported if all its checks hold, and doing better than claimed holds. If a check fails, the claim is"
-    f" contradicted at the scale “paper” without overrides, and “{UNTESTED}” at any other. Otherwise it is"
-    " inconclusive. A check holds or fails only if its whole range of doubt lies inside or outside the range that the"
+    "Each claim is asked twice. First, whether it reproduces in our closest reconstruction: the paper's amplitudes and"
+    " recipe, the reading of its gaps that suited AFNO best on validation data, and for each check the fullest training"
+    " that these results hold. It is supported if all its checks hold, and doing better than claimed holds. It is"
+    f" contradicted if a check fails at the scale “paper”, or fails at each of {LADDER_RUNGS} budgets or more that span"
+    f" a factor of {LADDER_SPAN}, without closing by more than the margin for one seed. After any other failure it is"
+    f" “{UNTESTED}”. Second, whether it still holds at full amplitude, with AFNO and the same baselines under the"
+    " modern recipe. That says how far a claim carries, and is no verdict on the paper."
+    " A check holds or fails only if its whole range of doubt lies inside or outside the range that the"
     f" claim needs. With several seeds that range comes from the tables' test, {1 - ALPHA:.0%} on each side, and a"
     " failure against any rival must survive Benjamini and Hochberg's correction for all the claim's comparisons."
     f" With one seed it is a factor of {MARGIN} each way ({TIME_MARGIN} for times, ±{EXPONENT_MARGIN} for exponents),"
-    " which claims no significance. A model with a diverged rollout loses to one without. Only the paper's models"
-    " decide a verdict."
+    " which claims no significance. A model with a diverged rollout loses to one without. Only the models that the"
+    " paper set against AFNO for a claim decide it."
 )
 
 
@@ -45,22 +60,29 @@ def _spans(figures: Iterable[tuple[Question, float]]) -> str:
 
 @dataclass(frozen=True)
 class Trial:
+    """The checks of a claim in one setting."""
+
+    title: str
     checks: list[Check]
-    at_scale: bool = True  # whether the runs had the paper's data sizes and training
+    reproduces: bool = False  # whether the setting is the paper's, so that the outcome is a verdict on it
+    command: str = ""  # that adds the results it lacks
 
     @property
     def counts(self) -> Counter[Outcome]:
         return Counter(check.outcome for check in self.checks)
 
     @property
-    def word(self) -> Word:
+    def word(self) -> str:
         if self.counts["fails"]:
-            return "contradicted" if self.at_scale else UNTESTED
-        return "supported" if self.counts["holds"] == len(self.checks) else "inconclusive"
+            return "contradicted" if self.reproduces else "does not hold"
+        if self.counts["holds"] == len(self.checks):
+            return "supported" if self.reproduces else "holds"
+        return UNTESTED if self.counts["fails at a smaller scale"] else "inconclusive"
 
     @property
     def tally(self) -> str:
-        words = dict(zip(get_args(Outcome), ("held", "failed", "undecided", "short of results"), strict=True))
+        past = "held", "failed", "failed at a smaller scale", "undecided", "short of results"
+        words = dict(zip(get_args(Outcome), past, strict=True))
         parts = [f"{self.counts[outcome]} {word}" for outcome, word in words.items() if self.counts[outcome]]
         return f"of {len(self.checks)} checks, {', '.join(parts)}"
 
@@ -71,13 +93,13 @@ class Trial:
         return f"{spans} Diverged on {lost}." if lost else spans
 
     @property
-    def deciding(self) -> str:
-        """The checks that keep the claim from being supported: those that fail, or else those left undecided."""
-        outcome = "fails" if self.counts["fails"] else "undecided"
-        found = [c for c in self.checks if c.outcome == outcome]
-        named = list(dict.fromkeys(f"{c.case} against {c.against}" if c.against else c.case for c in found))
-        more = f", and {len(named) - 3} more" if len(named) > 3 else ""
-        return f"{'Failed' if outcome == 'fails' else 'Undecided'}: {', '.join(named[:3])}{more}." if named else ""
+    def by_case(self) -> str:
+        """Where the claim stands on each case, which is as its worst check there."""
+        order: list[Outcome] = ["fails", "fails at a smaller scale", "lacks results", "undecided", "holds"]
+        worst = {c.case: c.outcome for c in sorted(self.checks, key=lambda check: -order.index(check.outcome))}
+        cases = list(dict.fromkeys(check.case for check in self.checks))
+        named = {outcome: [case for case in cases if worst[case] == outcome] for outcome in get_args(Outcome)}
+        return " ".join(f"{outcome.capitalize()}: {', '.join(names)}." for outcome, names in named.items() if names)
 
     @property
     def papers(self) -> str:
@@ -87,41 +109,58 @@ class Trial:
 @dataclass(frozen=True)
 class Verdict:
     claim: Claim
-    word: Word
-    trial: Trial
-    remarks: list[str]
-    command: str  # that adds the results it lacks
+    closest: Trial
+    modern: Trial
+    others: list[Trial]  # with models, data or settings that change the outcome of some check
+
+    @property
+    def word(self) -> str:
+        return self.closest.word
 
 
-def _try(claim: Claim, cast: Cast, found: Mapping[str, Contest], at_scale: bool) -> Trial:
-    return Trial(answers(claim.questions(cast), cast.subject, found), at_scale)
+def _checks(claim: Claim, cast: Cast, found: Mapping[str, Ladder]) -> list[Check]:
+    return answers(claim.questions(cast), cast.subject, found)
 
 
-def _remarks(claim: Claim, trial: Trial, found: Mapping[str, Contest]) -> Iterator[str]:
-    """What changes with models and data that the paper does not have."""
-    labels = {name: cell.model.label for contest in found.values() for name, cell in contest.cells.items()}
-    weak = [name for name, pde in PAPER.weak.items() if pde in PAPER.studied]
-    casts = {
-        f"With {labels.get(PAPER.control)} among the rivals": Cast(added=[PAPER.control]),
-        f"With {labels.get(PAPER.tuned)} in its place": Cast(subject=PAPER.tuned),
-        "At the tiny amplitude that the paper's errors imply": Cast(pdes=list(PAPER.weak), studied=weak),
-        "Trained at several Reynolds numbers": Cast(reynolds=PAPER.reynolds_mixed),
+def _command(claim: Claim, checks: list[Check], setting: Mapping[str, Any], results: Results) -> str:
+    if not (cases := dict.fromkeys(check.question.case for check in checks if check.outcome == "lacks results")):
+        return ""
+    words = ["run", "--suite", claim.studies[0], "--scale", results.scale]
+    words += [word for case in cases for word in ("--pde", case)]
+    return command_line(
+        [*words, *(word for one in assignments(setting) for word in ("--set", one))], results.folders[0]
+    )
+
+
+def _others(claim: Claim, found: Mapping[str, Ladder], results: Results) -> Iterator[Trial]:
+    """What changes with models and data that the claim does not have."""
+    printed = ladders(results, claim.studies, {})
+    changes = {
+        "At full amplitude under the paper's recipe, with the default reading": (Cast(), printed),
+        "There, with AFNO-Tuned in its place": (Cast(subject=PAPER.tuned), printed),
+        "In the reconstruction, with FNO-Residual among the rivals": (Cast(weak=True, added=[PAPER.control]), found),
+        "In the reconstruction, trained at several Reynolds numbers": (
+            Cast(weak=True, reynolds=PAPER.reynolds_mixed),
+            found,
+        ),
     }
-    for change, cast in casts.items():
-        other = _try(claim, cast, found, trial.at_scale)
-        if other.counts != trial.counts and other.counts["lacks results"] < len(other.checks):
-            yield f"{change}: {other.word}; {other.tally}."
+    usual = Trial(CLOSEST, _checks(claim, Cast(weak=True), found)).counts
+    for title, (cast, source) in changes.items():
+        trial = Trial(title, _checks(claim, cast, source))
+        if trial.counts != usual and trial.counts["lacks results"] < len(trial.checks):
+            yield trial
 
 
 def judge(results: Results, claim: Claim) -> Verdict:
-    contests = View(results, claim.studies).contests
-    found = {c.case.name: c for c in contests if not any(map(own_problem, c.cells.values()))}
-    at_scale = results.scale == "paper" and not any(manifest.overrides for manifest in results.manifests)
-    trial, study = _try(claim, Cast(), found, at_scale), results.study(claim.studies[0])
-    command = "" if study and study.complete else results.command(claim.studies[0])
-    if results.scale == "smoke":
-        return Verdict(claim, "inconclusive", trial, ["Numbers at the smoke scale decide nothing."], command)
-    return Verdict(claim, trial.word, trial, list(_remarks(claim, trial, found)), command)
+    reading = {key: value for key, value in PAPER.reading.items() if claim.takes(key)}
+    found = ladders(results, claim.studies, reading)
+    checks = [weighed(check, found) for check in _checks(claim, Cast(weak=True), found)]
+    closest = Trial(CLOSEST, checks, True, _command(claim, checks, reading, results))
+    # No recipe changes how long a rollout takes.
+    recipe = {} if claim.timed else {"recipe": "modern"}
+    checks = _checks(claim, Cast(), ladders(results, claim.studies, recipe))
+    modern = Trial(MODERN, checks, False, _command(claim, checks, recipe, results))
+    return Verdict(claim, closest, modern, list(_others(claim, found, results)))
 
 
 def verdicts(results: Results) -> list[Verdict]:

@@ -18,16 +18,22 @@ __all__ = ["Cell", "Results", "Study", "command_line", "describe", "gather"]
 class Results:
     """What the user last ran, with all else in the folders that has the same scale and shared overrides."""
 
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], latest: Manifest | None = None) -> None:
         self.folders, self._stores = list(folders), [Store(folder) for folder in folders]
         self._found = sorted((m for store in self._stores for m in store.manifests()), key=lambda m: -m.created)
         if not self._found:
             places = ", ".join(map(str, folders))
             raise UsageError(f"there are no results in {places}; first run `bench run --suite long-horizon`")
-        self.latest = self._found[0]
+        self.latest = latest or self._found[0]
         self.scale, self.overrides = self.latest.scale, shared(self.latest)
         self.manifests = [m for m in self._found if (m.scale, shared(m)) == (self.scale, self.overrides)]
         self._studies: dict[str, Study | None] = {}
+
+    @cached_property
+    def protocols(self) -> list["Results"]:
+        """These results, and likewise those of each other scale and set of shared overrides in the folders."""
+        newest = {describe(manifest): manifest for manifest in reversed(self._found)}
+        return [self, *(Results(self.folders, m) for text, m in newest.items() if text != describe(self.latest))]
 
     @cached_property
     def left_out(self) -> list[str]:

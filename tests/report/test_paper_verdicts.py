@@ -5,16 +5,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from constructed import BASELINES, Behaviour, case, construct, model
+from constructed import BASELINES, Behaviour, case, construct, model, table_of
 
 from bench.paper.chapter import on_the_claims
 from bench.paper.claims import CLAIMS, Cast
 from bench.paper.evidence import answers
+from bench.paper.ladders import Rung
 from bench.paper.printed import PAPER
 from bench.paper.verdicts import UNTESTED, Trial, judge
 from bench.report.scope import Contest
 from bench.store.results import Cell
 
+WEAK = Cast(weak=True)
 BY_KEY = {claim.key: claim for claim in CLAIMS}
 GOOD, POOR = Behaviour(1e-4, 1, spectrum=0.1), Behaviour(1e-3, 1.4)
 FIELD = {"afno": GOOD} | dict.fromkeys(BASELINES, POOR)
@@ -26,16 +28,15 @@ def timed(seconds):
 
 # A study in which each claim is true: its models and cases.
 TRUE = {
-    "long-horizon": (FIELD, PAPER.pdes),
+    "long-horizon": (FIELD, WEAK.pdes),
     "cross-re": (FIELD, PAPER.reynolds),
-    "ablation": ({"afno": GOOD} | dict.fromkeys(PAPER.ablations, POOR), PAPER.studied),
-    "sensitivity": (dict.fromkeys(["afno", *PAPER.weights, "afno-large"], GOOD) | {"afno-small": POOR}, PAPER.studied),
+    "ablation": ({"afno": GOOD} | dict.fromkeys(PAPER.ablations, POOR), WEAK.studied),
+    "sensitivity": (dict.fromkeys(["afno", *PAPER.weights, "afno-large"], GOOD) | {"afno-small": POOR}, WEAK.studied),
     "cost": ({"afno": timed(4), "fno": timed(1), "mno": timed(8)}, PAPER.studied),
 }
 # One change to one cell that makes it false.
 FLIPS = [
     ("one_step", "cgl", "wno", Behaviour(1e-5, 2)),
-    ("one_step", "ks", "rno", Behaviour(1e-5, 2)),
     ("long_rollout", "swe", "uno", GOOD),
     ("long_rollout", "ns", "freqmoe", Behaviour(5e-4)),
     ("long_rollout", "ks", "afno", replace(GOOD, diverges=90)),
@@ -44,9 +45,9 @@ FLIPS = [
     ("ablation", "ns", "afno-ar", Behaviour(1e-5)),
     ("sensitivity", "ns", "afno-flow-heavy", POOR),
     ("sensitivity", "ns", "afno-balanced", Behaviour(1e-5)),
-    ("sensitivity", "burgers", "afno-small", Behaviour(1e-5)),
-    ("sensitivity", "burgers", "afno-large", Behaviour(1e-5)),
-    ("spectrum", "burgers", "afno", replace(GOOD, spectrum=-3)),
+    ("sensitivity", "burgers-weak", "afno-small", Behaviour(1e-5)),
+    ("sensitivity", "burgers-weak", "afno-large", Behaviour(1e-5)),
+    ("spectrum", "burgers-weak", "afno", replace(GOOD, spectrum=-3)),
     ("latency", "ns", "fno", timed(0.5)),
     ("latency", "burgers", "mno", timed(2)),
 ]
@@ -55,14 +56,15 @@ FLIPS = [
 def verdict(folder, key, changes=(), **options):
     claim = BY_KEY[key]
     models, cases = TRUE[claim.studies[0]]
-    options = {"scale": "paper"} | options
+    reading = {key: value for key, value in PAPER.reading.items() if claim.takes(key)}
+    options = {"scale": "paper"} | options | {"overrides": reading | options.get("overrides", {})}
     return judge(construct(folder, models | dict(changes), cases, claim.studies[0], **options), claim)
 
 
 @pytest.mark.parametrize("key", BY_KEY)
 def test_a_true_claim_is_supported(tmp_path, key):
     found = verdict(tmp_path, key)
-    assert (found.word, found.remarks, found.command) == ("supported", [], "")
+    assert (found.word, found.closest.command) == ("supported", "")
 
 
 @pytest.mark.parametrize(("key", "pde", "name", "behaviour"), FLIPS)
@@ -73,7 +75,7 @@ def test_one_cell_against_it_contradicts_it(tmp_path, key, pde, name, behaviour)
 @pytest.mark.parametrize("key", BY_KEY)
 def test_a_claim_without_results_is_inconclusive_and_names_its_command(tmp_path, key):
     found = judge(construct(tmp_path, {"fno": POOR}, ["burgers-weak"], "paper-regime"), BY_KEY[key])
-    assert found.word == "inconclusive" and f"--suite {BY_KEY[key].studies[0]} " in found.command
+    assert found.word == "inconclusive" and f"--suite {BY_KEY[key].studies[0]} " in found.closest.command
 
 
 def test_growth_is_contradicted_when_the_baselines_grow_more_slowly(tmp_path):
@@ -101,29 +103,79 @@ def test_a_diverged_rival_loses_and_two_diverged_models_decide_nothing(tmp_path)
 
 def test_our_figures_do_not_hide_a_divergence(tmp_path):
     found = verdict(tmp_path, "growth", special={("ns", "afno"): replace(GOOD, diverges=90)})
-    assert found.trial.ours.endswith("Diverged on NS.")
+    assert found.closest.ours.endswith("Diverged on NS.")
 
 
 def test_a_short_rollout_cannot_stand_in_for_100_steps(tmp_path):
-    results = construct(tmp_path, FIELD, [case(name, 50) for name in PAPER.pdes])
+    results = construct(tmp_path, FIELD, [case(name, 50) for name in WEAK.pdes], overrides=PAPER.reading)
     assert judge(results, BY_KEY["long_rollout"]).word == "inconclusive"
 
 
 def test_other_models_are_mentioned_but_do_not_decide(tmp_path):
-    found = verdict(
-        tmp_path / "a",
-        "one_step",
-        {"fno-residual": Behaviour(1e-6), "sgno": Behaviour(1e-6), "afno-x": Behaviour(1e-6)},
-    )
+    better = dict.fromkeys(["fno-residual", "rno", "sgno", "afno-x"], Behaviour(1e-6))
+    found = verdict(tmp_path / "a", "one_step", better)
     assert found.word == "supported"
-    assert found.remarks == ["With FNO-RESIDUAL among the rivals: contradicted; of 12 checks, 12 failed."]
-    found = verdict(tmp_path / "b", "one_step", {"afno": Behaviour(0.1), "afno-tuned": GOOD})
-    assert found.word == "contradicted"
-    assert found.remarks == ["With AFNO-TUNED in its place: supported; of 12 checks, 12 held."]
+    assert [trial.tally for trial in found.others if "FNO-Residual" in trial.title] == ["of 12 checks, 12 failed"]
+    found = judge(
+        construct(tmp_path / "b", FIELD | {"afno": Behaviour(0.1), "afno-tuned": GOOD}, PAPER.pdes), CLAIMS[0]
+    )
+    assert [trial.tally for trial in found.others] == ["of 12 checks, 12 failed", "of 12 checks, 12 held"]
+
+
+@pytest.mark.parametrize(
+    ("cases", "overrides"),
+    [(["burgers"], PAPER.reading), (["burgers-weak"], {}), (["burgers-weak"], PAPER.reading | {"afno.lr": 9})],
+)
+def test_a_failure_at_another_amplitude_or_reading_says_nothing_of_the_paper(tmp_path, cases, overrides):
+    results = construct(tmp_path, FIELD | {"afno": Behaviour(0.1)}, cases, scale="paper", overrides=overrides)
+    assert judge(results, BY_KEY["one_step"]).word == "inconclusive"
+
+
+def test_the_second_question_is_answered_apart_from_the_first(tmp_path):
+    construct(tmp_path, FIELD | {"fno": Behaviour(1e-6)}, PAPER.pdes, overrides={"recipe": "modern"})
+    results = construct(tmp_path, FIELD, WEAK.pdes, overrides=PAPER.reading)
+    found = judge(results, BY_KEY["one_step"])
+    assert (found.word, found.modern.word) == ("supported", "does not hold")
+    assert [row.entries[0].text for row in table_of(results, "verdicts").blocks[0].rows] == [
+        found.word,
+        "does not hold",
+    ]
+
+
+def rung(folder, steps, models):
+    recipe = {"training": {"steps": steps, "batch": 2}}
+    models = {name: replace(behaviour, settings=recipe) for name, behaviour in models.items()}
+    return construct(folder, models, ["ns"], overrides=PAPER.reading | {"steps": steps})
+
+
+@pytest.mark.parametrize(
+    ("ratios", "word"),
+    [
+        ({100: 10, 400: 9, 1600: 8}, "contradicted"),
+        ({100: 3, 400: 10, 1600: 30}, "contradicted"),
+        ({100: 30, 400: 10, 1600: 3}, UNTESTED),  # closing
+        ({100: 3, 400: 30, 1600: 10}, UNTESTED),
+        ({100: 0.5, 400: 10, 1600: 10}, UNTESTED),
+        ({100: 10, 1600: 10}, UNTESTED),
+        ({100: 10, 200: 10, 400: 10}, UNTESTED),
+    ],
+)
+def test_a_ladder_stands_in_for_the_papers_scale_if_the_gap_lasts(tmp_path, ratios, word):
+    for steps, ratio in ratios.items():
+        results = rung(tmp_path, steps, {"afno": Behaviour(1e-3 * ratio), "fno": Behaviour(1e-3)})
+    assert judge(results, BY_KEY["one_step"]).word == word
+
+
+@pytest.mark.parametrize(("other", "outcome"), [(POOR, "holds"), (Behaviour(1e-6), "fails at a smaller scale")])
+def test_each_rival_is_met_at_the_most_training_that_both_have(tmp_path, other, outcome):
+    rung(tmp_path, 1600, {"afno": GOOD, "fno": POOR})
+    results = rung(tmp_path, 100, FIELD | {"fno": Behaviour(1e-9), "uno": other})
+    checks = judge(results, BY_KEY["one_step"]).closest.checks
+    assert {check.outcome for check in checks if check.case == "NS"} == {outcome}
 
 
 def test_a_verdict_sets_our_figures_beside_the_papers(tmp_path):
-    trial = verdict(tmp_path, "latency").trial
+    trial = verdict(tmp_path, "latency").closest
     assert trial.ours == "Ratio 4 (needed: under 5.5). Ratio 0.5 (needed: under 1)."
     assert trial.papers == "Ratio 3.25 to 4.89 (needed: under 5.5). Ratio 0.545 to 0.548 (needed: under 1)."
 
@@ -132,10 +184,10 @@ def test_doing_better_than_claimed_supports_a_claim(tmp_path):
     assert verdict(tmp_path, "latency", {"afno": timed(0.5)}).word == "supported"
 
 
-@pytest.mark.parametrize("options", [{"scale": "quick"}, {"overrides": {"steps": 100}}, {"overrides": {"afno.lr": 9}}])
+@pytest.mark.parametrize("options", [{"scale": "quick"}, {"overrides": {"steps": 100}}])
 def test_a_failure_short_of_the_papers_scale_contradicts_nothing_and_is_still_shown(tmp_path, options):
     found = verdict(tmp_path, "ablation", special={("ns", "afno-ar"): Behaviour(1e-5)}, **options)
-    assert found.word == UNTESTED and found.trial.deciding == "Failed: NS against AFNO-AR."
+    assert found.word == UNTESTED and found.closest.by_case == "Holds: burgers-weak. Fails at a smaller scale: NS."
 
 
 OWN_DATA = Behaviour(settings={"test": {"path": "burgers.h5"}})
@@ -178,7 +230,8 @@ def _chance_word(random, means, seeds):
             results = [SimpleNamespace(one_step={"rel_l2": l2, "rel_h1": h1}, cost={}) for l2, h1 in draws]
             cells[name] = study.cells[pde, name] = Cell(info, model(name), None, None, results=dict(enumerate(results)))
         contests[pde] = Contest(study, info, [], cells, seeds, priors)
-    return Trial(answers(BY_KEY["one_step"].questions(Cast()), "afno", contests)).word
+    ladders = {pde: [Rung(contest, "paper", 1, True)] for pde, contest in contests.items()}
+    return Trial("", answers(BY_KEY["one_step"].questions(Cast()), "afno", ladders), reproduces=True).word
 
 
 def _rate(word, means, seeds, trials):
