@@ -26,6 +26,13 @@ def _readable() -> bool:
     return bare and hooked(module) and isinstance(_transformed(), bool) and isinstance(forward_ad._current_level, int)
 
 
+def watched(model: nn.Module) -> bool:
+    """Whether a hook, a compiler, autocast on a GPU or torch.func has to see each of the model's calls."""
+    if torch.compiler.is_compiling() or not _readable():
+        return True
+    return _transformed() or torch.is_autocast_enabled("cuda") or any(map(hooked, model.modules()))
+
+
 def allows_own_kernels(tensor: Tensor) -> bool:
     """Our kernels are for CPUs, and know no compiler, exporter, autocast, torch.func or forward mode."""
     if torch.compiler.is_compiling() or not (tensor.is_cpu and enabled() and _readable()):

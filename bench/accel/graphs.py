@@ -1,20 +1,35 @@
-"""CUDA graphs: a step's many small kernels, launched as one. BENCH_CUDA_GRAPHS=1 turns them on."""
+"""CUDA graphs: a step's many small kernels, launched as one."""
 
 import os
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable
+from functools import cache
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from bench.accel.autograd import watched
 from bench.accel.probes import enabled
 
-WARM_UP = 3  # ordinary calls before a capture, in which libraries make their plans and Adam its moments
+WARM_UP = 3  # ordinary calls before a capture, in which libraries make their plans and optimisers their moments
 
 
-def wanted(device: torch.device) -> bool:
-    return device.type == "cuda" and os.environ.get("BENCH_CUDA_GRAPHS") == "1" and enabled()
+def wanted(model: nn.Module, device: torch.device) -> bool:
+    """A replay runs no Python, so it would freeze a counter or a random choice that a user's model makes there.
+
+    The tests show that the built-in models have none. BENCH_CUDA_GRAPHS=1 vouches for the others, and 0 stops all.
+    """
+    if device.type != "cuda" or not enabled() or watched(model):
+        return False
+    built_in = type(model).__module__.startswith("bench.models.")
+    return os.environ.get("BENCH_CUDA_GRAPHS", str(int(built_in))) == "1"
+
+
+@cache
+def _side_stream(device: int) -> torch.cuda.Stream:
+    """One a device, since cuBLAS keeps a workspace for each stream that it has met."""
+    return torch.cuda.Stream(device)
 
 
 class Graphs:
@@ -27,7 +42,7 @@ class Graphs:
         self.failed = False
         self._calls: Counter[Hashable] = Counter()
         self._captured: dict[Hashable, tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
-        self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+        self._stream, self._pool = _side_stream(torch.cuda.current_device()), torch.cuda.graph_pool_handle()
 
     def call(self, key: Hashable, work: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
         """work(*inputs)."""

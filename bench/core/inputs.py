@@ -1,5 +1,6 @@
 """What a model is given besides its state. Inputs are never predicted or scored."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -28,6 +29,10 @@ class Inputs:
 
     def tensors(self) -> dict[str, Tensor]:
         return {name: tensor for name, tensor in vars(self).items() if tensor is not None}
+
+    def holding(self, tensors: Iterable[Tensor]) -> Self:
+        """With other values, in the order of `tensors()`."""
+        return type(self)(**dict(zip(self.tensors(), tensors, strict=True)))
 
     def rows(self, chosen: slice | Tensor) -> Self:
         """The inputs of some of the trajectories."""

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import islice
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from bench.core.model import Model
 
 Step = Callable[[Tensor, Inputs], Tensor]
-_GRAPHS: WeakKeyDictionary[Model, graphs.Graphs] = WeakKeyDictionary()
+WORTH_CAPTURING = 16  # steps of a rollout
 
 
 def fields_per_pass(grid: Sequence[int], device: torch.device, cpu_points: int = 16384) -> int:
@@ -99,24 +98,33 @@ def _copy(state: Tensor) -> Tensor:
     return state.clone() if isinstance(state, Tensor) else state
 
 
-def prepared_step(model: Model, inputs: Inputs) -> Step:
-    """`model.step` for a rollout that needs no gradient."""
-    # A CUDA graph replays kernels on fixed addresses, so it cannot serve weights that are computed anew.
-    graphed = graphs.wanted(inputs.params.device) and model.learns and len(inputs.tensors()) == 1
-    if graphed and not any(map(parametrize.is_parametrized, model.modules())):
-        if model not in _GRAPHS:
-            _GRAPHS[model] = graphs.Graphs()
-        captured, key = _GRAPHS[model], next(model.parameters()).data_ptr()
-        return lambda state, now: captured.call(key, lambda s, p: model.step(s, Inputs(p)), state, now.params)
+def prepared_step(model: Model, inputs: Inputs, steps: float = math.inf) -> Step:
+    """`model.step` for a rollout of so many steps that needs no gradient."""
+    step: Step = model.step
     if model.defines("advancer") and not model.defines("step"):
         advance = model.advancer(inputs.params.clone())
-        return lambda state, now: advance(state)
-    return model.step
+        step = lambda state, now: advance(state)  # noqa: E731
+    # A CUDA graph replays kernels on fixed addresses, so it cannot serve weights that are computed anew.
+    fixed = steps >= WORTH_CAPTURING and model.learns and not any(map(parametrize.is_parametrized, model.modules()))
+    return _replayed(model, step) if fixed and graphs.wanted(model, inputs.params.device) else step
+
+
+def _replayed(model: Model, step: Step) -> Step:
+    captured = graphs.Graphs()
+
+    def replay(state: Tensor, now: Inputs) -> Tensor:
+        def work(state: Tensor, *tensors: Tensor) -> Tensor:
+            with model.given(given := now.holding(tensors)):
+                return step(state, given)
+
+        return captured.call((), work, state, *now.tensors().values())
+
+    return replay
 
 
 def _states(model: Model, start: Tensor, inputs: Inputs, positions: Sequence[float]) -> Iterator[Tensor]:
     field = inputs.masked(model.scaling.normalise(start))
-    rollout = Rollout(model, field, inputs, prepared_step(model, inputs))
+    rollout = Rollout(model, field, inputs, prepared_step(model, inputs, positions[-1]))
     for position in positions:
         while rollout.frame + 1 <= position:
             rollout.step()

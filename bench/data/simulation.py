@@ -29,6 +29,7 @@ VERSION = 1  # raise it when the same settings give other data
 FILE = "h5"
 BLOCK = 32  # frames that are written at a time
 WORKING_COPIES = 24  # of its state that a solver holds during a step, about
+GPU_POINTS = 1 << 22  # that are advanced at once. With fewer, a GPU waits for its kernels to be launched
 DESCRIBED = 1 << 16  # the most trajectories whose parameters are looked at to scale them
 
 
@@ -126,12 +127,12 @@ class Simulation(Source):
             )
         return True
 
-    def bytes_to_make(self) -> int:
+    def bytes_to_make(self, device: torch.device) -> int:
         """About the peak memory of generating, by arithmetic alone. Hidden variables are not counted."""
         need = 0
         for simulator in map(pde_of, self.equations):
             cells, stored = math.prod(simulator.grid_shape()), math.prod(simulator.grid_shape(self.points))
-            group = min(self.count, max(1, (1 << 18) // cells)) if simulator.batched else 1
+            group = min(self.count, _group_size(simulator, device))
             working = 8 * WORKING_COPIES * cells + 2 * 4 * min(BLOCK, self.steps + 1) * stored
             need = max(need, group * len(simulator.channels) * working + 16 * self.count * len(simulator.conditioning))
         return need
@@ -162,6 +163,11 @@ def initial(simulator: Simulator, split: Split, index: int) -> Tensor:
 
 def solver_and_group(simulator: Simulator, device: torch.device) -> tuple[Solver, int]:
     """A double-precision solver, and the number of trajectories that it advances at once."""
+    return trials.solver_for(simulator, simulator.grid_shape(), torch.float64, device), _group_size(simulator, device)
+
+
+def _group_size(simulator: Simulator, device: torch.device) -> int:
+    if not simulator.batched:
+        return 1
     shape = simulator.grid_shape()
-    group = fields_per_pass(shape, device, cpu_points=65536) if simulator.batched else 1
-    return trials.solver_for(simulator, shape, torch.float64, device), group
+    return max(1, GPU_POINTS // math.prod(shape)) if device.type == "cuda" else fields_per_pass(shape, device, 65536)

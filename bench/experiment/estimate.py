@@ -39,7 +39,7 @@ def time_training(model: Model, recipe: Recipe, repeats: int = 2) -> float:
     trainer, seconds = Trainer(model.train(), recipe), 0.0
     for share, batch in _typical_batches(model, recipe):
         # SOAP's first step only sets it up, so it is never counted.
-        times = [seconds_for(partial(trainer.descend, batch), trainer.device) for _ in range(1 + repeats)]
+        times = [seconds_for(partial(trainer.take, batch), trainer.device) for _ in range(1 + repeats)]
         seconds += share * min(times[1:])
     return seconds
 

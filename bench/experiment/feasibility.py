@@ -44,7 +44,8 @@ def check_data(task: Task, resources: Resources) -> None:
     if resources.scheduler or not missing:
         return
     advice = f"use --set for a smaller {task.train.name}.points"
-    _require(f"generating {task.name}", max(s.bytes_to_make() for s in missing), _memory(resources.device), advice)
+    need = max(source.bytes_to_make(resources.device) for source in missing)
+    _require(f"generating {task.name}", need, _memory(resources.device), advice)
     frame = estimate.frame_bytes(task.train.problem())
     folder = next(place for place in (resources.cache, *resources.cache.parents) if place.exists())
     size = frame * sum(source.count * (source.steps + 1) for source in missing)

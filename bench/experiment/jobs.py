@@ -52,7 +52,8 @@ def pending(runs: Iterable[Run], resources: Resources, thorough: bool) -> list[J
         if run.setting not in seconds:  # seeds share it
             if (kind := estimate.kind_of(run)) not in units:
                 long = run.method.learns and run.method.recipe.steps >= WORTH_TIMING
-                timed = thorough or (long and run.method.model in MODELS.built_in)
+                # Timing a CPU would take long, and say little of the GPU that does the work.
+                timed = thorough or (long and run.method.model in MODELS.built_in and resources.planning_device == CPU)
                 units[kind] = estimate.unit_seconds(run, device, resources.threads, timed)
             seconds[run.setting] = estimate.run_seconds(run, *units[kind], device.type == "cpu")
         return seconds[run.setting]

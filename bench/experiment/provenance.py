@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from bench.accel import graphs, probes
+from bench.accel import probes
 from bench.system.devices import hardware
 
 LIBRARIES = ("torch", "numpy", "scipy", "h5py", "neuraloperator", "deepxde", "PyWavelets", "mamba-ssm")
@@ -40,6 +40,5 @@ def provenance(device: torch.device) -> dict[str, Any]:
         "hardware": hardware(device),
         "threads": torch.get_num_threads(),
         "accel": probes.enabled(),
-        "cuda_graphs": graphs.wanted(device),
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
     }

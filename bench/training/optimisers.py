@@ -21,8 +21,18 @@ def optimisers(weights: Sequence[Tensor], recipe: Recipe, capturable: bool) -> l
         chosen.append(SOAP(matrices, **common))
     # On a vector SOAP is AdamW, and torch takes all such steps in one kernel.
     if vectors := [weight for weight in weights if weight.dim() <= 1]:
-        chosen.append(torch.optim.AdamW(vectors, betas=BETAS, eps=EPSILON, fused=True, **common))
+        chosen.append(torch.optim.AdamW(vectors, betas=BETAS, eps=EPSILON, fused=True, capturable=capturable, **common))
     return chosen
+
+
+def step_unless(optimiser: torch.optim.Optimizer, spoilt: Tensor | None) -> None:
+    """The choice is made on the device, so that the host need not wait for it."""
+    if isinstance(optimiser, SOAP):
+        optimiser.descend(spoilt)
+        return
+    if spoilt is not None:  # as torch's gradient scaler tells a fused optimiser
+        optimiser.found_inf = spoilt.float()  # type: ignore[attr-defined]
+    optimiser.step()
 
 
 def as_real(weight: Tensor) -> Tensor:

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor
 
 from bench.accel import graphs
-from bench.core.inputs import Inputs
 from bench.core.model import Model
 from bench.core.objectives import OBJECTIVES, Batch
 from bench.data.windows import Windows
-from bench.training.optimisers import as_real, optimisers
+from bench.training.optimisers import as_real, optimisers, step_unless
 from bench.training.recipe import Recipe
+from bench.training.soap import SOAP
 
 # A model calibrates itself on so many windows, or on fewer if they are large, down to one batch.
 CALIBRATION_WINDOWS, CALIBRATION_VALUES = 32, 1 << 22
@@ -31,8 +31,7 @@ class Trainer:
         self.weights: list[Tensor] = list(model.parameters())
         self._stage_starts = [0, *(round(share * recipe.steps) for share in model.stages[:-1])]
         soap = recipe.optimizer == "soap"
-        # SOAP counts its steps on the host, which a replayed graph would not do.
-        self._graphs = graphs.Graphs() if graphs.wanted(self.device) and not soap else None
+        self._graphs = graphs.Graphs() if graphs.wanted(model, self.device) else None
         # A graph reads the rate from the device, where it can change between replays.
         self._rate = torch.tensor(recipe.lr, device=self.device) if self._graphs else None
         self._updated = [as_real(weight) for weight in self.weights] if soap else self.weights
@@ -80,6 +79,7 @@ class Trainer:
             return OBJECTIVES[self.recipe.objective](self.model, batch)
 
     def descend(self, batch: Batch) -> Tensor:
+        """The part of a step that a CUDA graph can replay."""
         for weight in self.weights:
             weight.grad = None
         loss = self.loss(batch)
@@ -90,18 +90,26 @@ class Trainer:
         for weight, updated in zip(self.weights, self._updated, strict=True):
             if updated is not weight:
                 updated.grad = None if weight.grad is None else as_real(weight.grad.resolve_conj())
+        # One such gradient would spoil SOAP's bases for good.
+        spoilt = ~loss.isfinite() if self.recipe.optimizer == "soap" else None
         for optimiser in self._optimisers:
-            # One such gradient would spoil SOAP's bases for good.
-            if self.recipe.optimizer != "soap" or loss.isfinite():
-                optimiser.step()
+            step_unless(optimiser, spoilt)
         return loss.detach()
+
+    def take(self, batch: Batch) -> Tensor:
+        """One step at the present rate, with the batch's own stage and unrolling."""
+        loss = self._replayed(self._graphs, batch) if self._graphs else self.descend(batch)
+        for optimiser in self._optimisers:
+            if isinstance(optimiser, SOAP):
+                optimiser.count()
+        return loss
 
     def __call__(self, step: int, batch: Batch) -> Tensor:
         """Take one step, and return its loss."""
         rate, batch = self.rate(step), self.scheduled(step, batch)
         for optimiser in self._optimisers:
             optimiser.param_groups[0]["lr"] = rate if self._rate is None else self._rate.fill_(rate)
-        loss = self._replayed(self._graphs, batch) if self._graphs else self.descend(batch)
+        loss = self.take(batch)
         with torch.no_grad():
             # The average starts short, so that it soon forgets the untrained weights.
             decay = min(self.recipe.ema, (1 + step) / (10 + step))
@@ -110,12 +118,10 @@ class Trainer:
         return loss
 
     def _replayed(self, captured: graphs.Graphs, batch: Batch) -> Tensor:
-        inputs = batch.inputs.tensors()
-
         def descend(frames: Tensor, *tensors: Tensor) -> Tensor:
-            return self.descend(replace(batch, frames=frames, inputs=Inputs(**dict(zip(inputs, tensors, strict=True)))))
+            return self.descend(replace(batch, frames=frames, inputs=batch.inputs.holding(tensors)))
 
-        return captured.call((batch.stage, batch.unroll), descend, batch.frames, *inputs.values())
+        return captured.call((batch.stage, batch.unroll), descend, batch.frames, *batch.inputs.tensors().values())
 
     @torch.no_grad()
     def swap_average(self) -> None:

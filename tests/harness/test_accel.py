@@ -120,6 +120,7 @@ def test_a_failed_capture_falls_back_and_restores_the_stream(monkeypatch):
 
     cuda.graph.side_effect = capture
     monkeypatch.setattr(graphs, "torch", SimpleNamespace(cuda=cuda))
+    monkeypatch.setattr(graphs, "_side_stream", cuda.Stream)
     replayed = graphs.Graphs()
     with pytest.warns(UserWarning, match="without CUDA graphs"):
         assert [replayed.call("step", torch.neg, torch.tensor(n)) for n in range(8)] == [-n for n in range(8)]

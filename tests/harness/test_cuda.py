@@ -7,6 +7,7 @@ import torch
 
 import bench
 from bench.core.registry import MODELS, PDES
+from bench.core.rollout import stream
 from bench.data.simulation import initial
 from bench.layers.scan import chunked_scan, scan_for
 from bench.system.devices import computing
@@ -14,8 +15,15 @@ from bench.training.recipe import Recipe
 from bench.training.state import made_up_batch
 from bench.training.trainer import Trainer
 
-pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
-LEARNED = [name for name, plugin in MODELS.built_in.items() if plugin.cls.learns]
+pytestmark = [
+    pytest.mark.cuda,
+    pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"),
+    pytest.mark.filterwarnings("error:going on without CUDA graphs"),
+]
+RANDOM = ("afno-g", "pde-refiner")  # they draw noise, and each kind of device has its own generator
+LEARNED = [
+    name for name, plugin in MODELS.built_in.items() if plugin.cls.learns and name != "linear"
+]  # it takes no steps
 
 
 @pytest.fixture(autouse=True)
@@ -34,19 +42,36 @@ def test_the_solver_agrees(name):
     assert close(bench.solve(name, u0.cuda(), 5), bench.solve(name, u0, 5), 1e-9)
 
 
-@pytest.mark.parametrize("graphs", ["0", "1"])
+def trained(model, **recipe):
+    """The losses of a short training, and a rollout that is long enough to be captured."""
+    torch.manual_seed(0)
+    trainer, batch = Trainer(model, Recipe(steps=40, batch=2, **recipe)), made_up_batch(model, horizon=20)
+    batch.frames.mul_(0.3)
+    short = made_up_batch(model)
+    short.frames.mul_(0.3)
+    losses = torch.stack([trainer(step, short) for step in range(40)])
+    return losses, torch.cat(list(stream(model.eval(), batch.frames[:, 0], batch.inputs, range(1, 21), 20)), 1)
+
+
 @pytest.mark.parametrize(("pde", "grid"), [("burgers", (64,)), ("ns", (32, 32))])
-@pytest.mark.parametrize("name", LEARNED)
-def test_training_and_rollouts_agree(name, pde, grid, graphs, monkeypatch):
-    monkeypatch.setenv("BENCH_CUDA_GRAPHS", graphs)
+@pytest.mark.parametrize("name", [name for name in LEARNED if name not in RANDOM])
+def test_training_and_rollouts_agree(name, pde, grid):
     cpu = bench.build_model(name, pde=pde, grid=grid, scale="smoke")
-    gpu, found = copy.deepcopy(cpu).cuda(), []
-    for model in (gpu, cpu):
-        trainer, batch = Trainer(model, Recipe(steps=60, batch=2)), made_up_batch(model)
-        batch.frames.mul_(0.3)
-        losses = torch.stack([trainer(step, batch) for step in range(60)])
-        found.append((losses, model.rollout(batch.frames[:, 0], steps=8)))
+    found = trained(copy.deepcopy(cpu).cuda()), trained(cpu)
     assert all(close(ours, theirs, 2e-2) for ours, theirs in zip(*found, strict=True))
+
+
+@pytest.mark.parametrize("name", LEARNED)
+def test_graphs_change_nothing(name, monkeypatch):
+    inputs = {"channels": 2, "periodic": [True, False], "static": ["depth"], "forcing": ["wind"]}
+    model = bench.build_model(name, grid=(32, 32), scale="smoke", **({"pde": "ns"} if name == "pino" else inputs))
+    replays, replay, found = [], torch.cuda.CUDAGraph.replay, []
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(replay(graph)))
+    for switch in "01":
+        assert not replays
+        monkeypatch.setenv("BENCH_CUDA_GRAPHS", switch)
+        found.append(trained(copy.deepcopy(model).cuda(), optimizer="soap", noise=0.1))
+    assert replays and all(close(ours, theirs.cpu(), 1e-2) for ours, theirs in zip(*found, strict=True))
 
 
 @pytest.mark.parametrize("name", LEARNED)

@@ -289,7 +289,7 @@ def test_an_absurd_request_is_described_without_allocating_it():
     made = source(written(SMALL, *body), count=10**12).replace(points=10**6)
     made = made.replace(equations=(equation(made.equations[0].reference, {"points": 10**6}),))
     tracemalloc.start()
-    problem, need = made.problem(), made.bytes_to_make()
+    problem, need = made.problem(), made.bytes_to_make(torch.device("cpu"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (problem.grid, problem.static) == ((10**6,) * 3, ("c",))
