@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bench.cli import options, reading
+from bench.core.errors import UsageError
 
 if TYPE_CHECKING:
     from bench.data.readers.options import ReadOptions
@@ -29,6 +30,9 @@ def tune(
         list[float] | None,
         typer.Option(metavar="LR", help="Try these rates in place of the default space. Repeatable."),
     ] = None,
+    only: Annotated[
+        bool, typer.Option("--only", help="Search just what --space gives, without the default space.")
+    ] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.toml", help="The suite to write. [default: tuned.toml in --results]")
     ] = None,
@@ -49,6 +53,8 @@ def tune(
     from bench.experiment.request import Request
 
     limits.check_count("trials", trials)
+    if only and not (space or rate):
+        raise UsageError("--only leaves nothing to search; give --space too")
     changes = options.overrides(assignments, steps, recipe)
     request = Request(suite, scale, pde or (), model or (), None, changes, data=str(data or ""), reading=how)
 
@@ -62,7 +68,7 @@ def tune(
 
     given = dict(map(parse_range, space or ())) | ({"lr": choice(list(dict.fromkeys(rate)))} if rate else {})
     resources, failures = Resources(results / "tuning", device, jobs, scheduler), {}
-    found = search.searches(request, resources, given, use_default=not rate)
+    found = search.searches(request, resources, given, use_default=not (rate or only))
     out = out or results / "tuned.toml"
     check_target(out, [Path(name) for name, _ in request.members() if name.lower().endswith(".toml")], [".toml"])
 
