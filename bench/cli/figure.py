@@ -8,7 +8,7 @@ import typer
 
 from bench.cli import filters, options
 
-_NAMES = "error-against-step, error-against-training-flops, error-against-training-time, sweep, spectra, fields, ..."
+_NAMES = "leaderboard, error-against-step, error-against-training-flops, sweep, spectra, fields, ..."
 
 
 def figure(

@@ -1,5 +1,6 @@
 """A copy of the results that holds only what tables and figures show, at the precision at which they show it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +16,8 @@ from bench.store.folder import Store
 from bench.store.records import Result
 from bench.system.files import require_writable
 
-_BITS = 5  # of an error map's mantissa
+_BITS, _CURVE_BITS = 5, 15  # of the mantissa of an error map, and of a curve
+_FINER = ("rel_l2", "correlation", "diverged")  # curves that keep all of float32's
 
 
 def pack(outline: Outline, folder: Path) -> int:
@@ -44,16 +46,27 @@ def _copy(outline: Outline, target: Store) -> int:
     sweep = last_sweep(results) if results.latest.sweep else None
     cells = [cell for study in (*results.studies(), *(sweep.studies if sweep else ())) for cell in study.cells.values()]
     runs = {result.key: (result, cell.stores[result.key]) for cell in cells for result in cell.results.values()}
-    for key, (result, store) in runs.items():
-        arrays = {name: _single(values) for name, values in without_sample(store.arrays(key)).items()}
-        target.save(result, arrays | pictured.get(key, {}), packed=True)
     failed = {(cell.setting, seed): cause for cell in cells for seed, cause in cell.failed.items()}
-    for manifest in (*results.manifests, *(sweep.manifests if sweep else ())):
-        for run in manifest.planned:
+    manifests = [*results.manifests, *(sweep.manifests if sweep else ())]
+
+    def outcomes() -> Iterator[tuple[Result, dict[str, Array]]]:
+        for key, (result, store) in runs.items():
+            arrays = {name: _single(values) for name, values in without_sample(store.arrays(key)).items()}
+            yield result, arrays | {"curves": _rounded(arrays["curves"], result)} | pictured.get(key, {})
+        for run in (run for manifest in manifests for run in manifest.planned):
             if (cause := failed.get((run.setting, run.seed))) is not None:
-                target.save(Result(key=run.key, model=run.model, seed=run.seed, status="failed", error=cause), {})
+                yield Result(key=run.key, model=run.model, seed=run.seed, status="failed", error=cause), {}
+
+    target.save_archive(outcomes())
+    for manifest in manifests:
         target.save_manifest(manifest)
     return len(runs)
+
+
+def _rounded(curves: Array, result: Result) -> Array:
+    if curves.dtype != np.float32:
+        return curves
+    return np.asfortranarray(np.where(np.isin(result.metrics, _FINER), curves, coarse(curves, _CURVE_BITS)))
 
 
 def _samples(contest: Contest) -> dict[str, dict[str, Array]]:

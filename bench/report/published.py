@@ -3,13 +3,10 @@
 `python -m bench.report.published FOLDER...` rebuilds the shipped file from folders of results.
 """
 
-import io
 import sys
-import tarfile
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
@@ -20,10 +17,10 @@ from bench.evaluation.names import round_steps
 from bench.report import wording
 from bench.report.measures import rank_step
 from bench.report.provenance import leaves
-from bench.store.folder import Store
+from bench.store import archive
+from bench.store.folder import Store, archived
 from bench.store.records import Manifest, Result, TaskRecord
 from bench.store.results import Results, describe
-from bench.system.files import atomic
 
 ARCHIVE = Path(__file__).with_name("published.tar.xz")
 SCALE, SUITE = "quick", "leaderboard"  # what a reader without results of their own is shown first
@@ -44,39 +41,21 @@ def contents(folders: Sequence[Path]) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for store in map(Store, folders):
         files |= {f"{LISTED}/studies/{path.name}": path.read_bytes() for path in store.folder.glob("studies/*.json")}
-        for manifest in store.manifests():
-            cases = {case.name: case for case in manifest.cases}
-            for run in manifest.planned:
-                if (result := store.result(run.key)) and result.status == "done":
-                    # Uncompressed, so that the archive can compress all runs together.
-                    np.savez(arrays := io.BytesIO(), allow_pickle=False, **_thinned(store, result, cases[run.case]))
-                    files[f"runs/{run.key}.packed.npz"] = arrays.getvalue()
-                    files[f"runs/{run.key}.json"] = store.path(run.key).read_bytes()
-                elif result:
-                    files[f"runs/{run.key}.failed.json"] = result.model_dump_json().encode()
-    return dict(sorted(files.items(), key=lambda file: (Path(file[0]).suffix, file[0])))
+        files |= archived(_outcomes(store))
+    return files
 
 
-def build(folders: Sequence[Path], archive: Path) -> None:
-    with atomic(archive) as draft, tarfile.open(draft, "w:xz") as tar:
-        for name, content in contents(folders).items():
-            entry = tarfile.TarInfo(name)
-            entry.size = len(content)
-            tar.addfile(entry, io.BytesIO(content))
-
-
-@cache
-def _unpacked(archive: Path) -> "TemporaryDirectory[str]":
-    """It lasts as long as the process, since results open their arrays only when asked."""
-    folder = TemporaryDirectory(prefix="afno-bench-published-")
-    with tarfile.open(archive) as tar:
-        tar.extractall(folder.name, filter="data")
-    return folder
+def _outcomes(store: Store) -> Iterator[tuple[Result, dict[str, Array]]]:
+    for manifest in store.manifests():
+        cases = {case.name: case for case in manifest.cases}
+        for run in manifest.planned:
+            if result := store.result(run.key):
+                yield result, _thinned(store, result, cases[run.case]) if result.status == "done" else {}
 
 
 def _showing(manifests: Sequence[Manifest]) -> list[Path]:
     """Folders of the published runs that list only these manifests, as older than any run of a user's."""
-    root = Path(_unpacked(ARCHIVE).name)
+    root = archive.unpacked(ARCHIVE)
     listing = Store(Path(mkdtemp(dir=root)))
     for place, manifest in enumerate(sorted(manifests, key=lambda one: (one.suite == SUITE, one.created))):
         listing.save_manifest(manifest.replace(created=place))
@@ -122,7 +101,7 @@ def join(folders: Sequence[Path]) -> tuple[Results, list[str]]:
 
     Without results of the user's, it is the newest published protocol alone.
     """
-    shipped, stores = Store(Path(_unpacked(ARCHIVE).name)), [Store(folder) for folder in folders]
+    shipped, stores = Store(archive.unpacked(ARCHIVE)), [Store(folder) for folder in folders]
     manifests = Store(shipped.folder / LISTED).manifests()
     if not any(store.manifests() for store in stores):
         return Results([*folders, *_showing([manifest for manifest in manifests if manifest.scale == SCALE])]), []
@@ -146,4 +125,4 @@ def join(folders: Sequence[Path]) -> tuple[Results, list[str]]:
 
 
 if __name__ == "__main__":
-    build(list(map(Path, sys.argv[1:])), ARCHIVE)
+    archive.write(ARCHIVE, contents(list(map(Path, sys.argv[1:]))))

@@ -1,8 +1,10 @@
 """A folder of results. Files are named by content, so folders merge by copying one onto the other."""
 
+import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +14,7 @@ from pydantic import ValidationError
 from bench.core.errors import UsageError, brief, one_line, refuse_newer
 from bench.core.settings import digest
 from bench.core.trajectories import Array
+from bench.store import archive
 from bench.store.documents import first_fault, read_json
 from bench.store.records import VERSION, Manifest, Record, Result
 from bench.system.files import atomic, write_text
@@ -54,12 +57,34 @@ def read_record(path: Path, kind: type[R]) -> R:
     return record
 
 
+def archived(runs: Iterable[tuple[Result, Mapping[str, Array]]]) -> dict[str, bytes]:
+    """The files of packed runs, by name. They are left uncompressed, for their archive to compress together."""
+    files = {}
+    for result, arrays in runs:
+        suffix = "json" if result.status == "done" else "failed.json"
+        files[f"runs/{result.key}.{suffix}"] = result.model_dump_json().encode()
+        if result.status == "done":
+            np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)
+            files[f"runs/{result.key}.packed.npz"] = buffer.getvalue()
+    return files
+
+
 @dataclass(frozen=True)
 class Store:
     folder: Path
 
-    def path(self, key: str, suffix: str = "json") -> Path:
+    @cached_property
+    def _places(self) -> list[Path]:
+        """Where runs lie: in the folder itself, and then in the archives that `bench pack` wrote."""
+        return [self.folder, *map(archive.unpacked, sorted(self.folder.glob("runs-*.tar.xz")))]
+
+    def _own(self, key: str, suffix: str) -> Path:
         return self.folder / "runs" / f"{key}.{suffix}"
+
+    def path(self, key: str, suffix: str = "json") -> Path:
+        """Where a run's file is, or else where it would be written."""
+        paths = (place / "runs" / f"{key}.{suffix}" for place in self._places)
+        return next(filter(Path.exists, paths), self._own(key, suffix))
 
     def _arrays_path(self, key: str) -> Path:
         """Packed arrays have a name of their own, so that copying them into a folder never replaces the whole ones."""
@@ -71,12 +96,17 @@ class Store:
     def save(self, result: Result, arrays: Mapping[str, Array], packed: bool = False) -> None:
         """The JSON file goes last: a result exists once it does. A failure never replaces a result."""
         if result.status == "done":
-            with atomic(self.path(result.key, "packed.npz" if packed else "npz")) as draft, draft.open("wb") as file:
+            with atomic(self._own(result.key, "packed.npz" if packed else "npz")) as draft, draft.open("wb") as file:
                 np.savez_compressed(file, allow_pickle=False, **arrays)
         suffix = "json" if result.status == "done" else "failed.json"
-        write_text(self.path(result.key, suffix), result.model_dump_json(indent=None if packed else 1) + "\n")
+        write_text(self._own(result.key, suffix), result.model_dump_json(indent=None if packed else 1) + "\n")
         if result.status == "done":
-            self.path(result.key, "failed.json").unlink(missing_ok=True)
+            self._own(result.key, "failed.json").unlink(missing_ok=True)
+
+    def save_archive(self, runs: Iterable[tuple[Result, Mapping[str, Array]]]) -> None:
+        """Packed runs, all in one file."""
+        files = archived(runs)
+        archive.write(self.folder / f"runs-{digest(sorted(files))}.tar.xz", files)
 
     def result(self, key: str) -> Result | None:
         """The run's result, else its last failure. A damaged file counts as a failure, and is run again."""

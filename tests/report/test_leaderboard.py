@@ -4,6 +4,8 @@ from constructed import Behaviour, construct, table_of
 from scipy import stats
 
 from bench.core.errors import UsageError
+from bench.paper.outline import outline_of
+from bench.report.figures import gallery
 
 CASES = ["kdv", "swe", "acoustics", "ks"]
 STILL = Behaviour(0.5, exponent=0)
@@ -43,6 +45,17 @@ def test_the_interval_is_students_and_no_other_model_moves_it(tmp_path):
     assert (alone["low"], alone["high"]) == pytest.approx(np.exp(stats.ttest_1samp(logs, 0).confidence_interval()))
     crowded = construct(tmp_path / "more", models | {"uno": Behaviour(1e-6, noise=2)}, CASES, seeds=4)
     assert scores(crowded)["fno", "All"] == alone
+
+
+def test_the_figure_draws_the_tables_scores(tmp_path):
+    models = {"fno": Behaviour(0.05, 0, noise=0.3), "uno": Behaviour(0.005, 0), "persistence": STILL}
+    results = construct(tmp_path, models, CASES, seeds=3, special={("ks", "uno"): Behaviour(diverges=3)})
+    (ax,) = gallery.require(outline_of(results), "leaderboard").figure.axes
+    drawn = [line.get_xdata() for line in ax.lines[1:]]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["UNO", "FNO"]
+    assert drawn[0] == pytest.approx([0.01, 0.01, 0.01, 10])
+    fno = scores(results)["fno", "All"]
+    assert [*drawn[4], *drawn[5]] == pytest.approx([fno["low"], fno["high"], fno["score"]])
 
 
 def test_it_says_that_it_needs_persistence(tmp_path):

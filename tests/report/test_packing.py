@@ -25,7 +25,7 @@ def test_a_packed_folder_gives_the_same_tables_with_every_gap(cli):
         assert small.replace(" --results small", "") == whole
     for folder in ("results", "small"):
         cli("table --table long-horizon --out", f"{folder}.csv", "--results", folder)
-    pd.testing.assert_frame_equal(*(pd.read_csv(f"{folder}.csv") for folder in ("results", "small")), rtol=1e-5)
+    pd.testing.assert_frame_equal(*(pd.read_csv(f"{folder}.csv") for folder in ("results", "small")), rtol=1e-4)
 
 
 def test_pictures_survive_packing_and_a_later_run(cli):
@@ -37,6 +37,14 @@ def test_pictures_survive_packing_and_a_later_run(cli):
         np.testing.assert_array_equal(small.truth, whole.truth[kept])
         np.testing.assert_allclose(small.errors["fno"], whole.errors["fno"][kept], rtol=1 / 32)
     assert len(small.steps) == 6
+
+
+def test_a_packed_run_is_not_repeated_and_an_archive_that_was_cut_short_is_named(cli):
+    assert cli(RUN).code == cli("pack --out small").code == cli(RUN, "--results small").code == 0
+    assert not Path("small/runs").exists()
+    (archive,) = Path("small").glob("*.tar.xz")
+    archive.write_bytes(archive.read_bytes()[:2000])
+    assert cli("table --results small").refused(archive.name, "cannot be unpacked")
 
 
 def test_it_never_overwrites(cli):

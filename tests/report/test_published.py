@@ -12,6 +12,7 @@ import bench
 from bench.paper.outline import outline_of
 from bench.report import published
 from bench.report.tables import markdown
+from bench.store import archive
 from bench.store.results import Results
 
 ROOT = Path(__file__).parents[2]
@@ -49,7 +50,7 @@ def shipped(cli, monkeypatch, tmp_path):
     )
     construct(Path("modern"), {"wno": Behaviour()}, ["burgers"], overrides={"recipe": "modern"})
     monkeypatch.setattr(published, "ARCHIVE", tmp_path / "published.tar.xz")
-    published.build([Path("theirs"), Path("modern")], published.ARCHIVE)
+    archive.write(published.ARCHIVE, published.contents([Path("theirs"), Path("modern")]))
 
 
 def test_they_join_a_users_results_of_the_same_protocol_with_every_digit(cli, shipped):

@@ -1,76 +1,40 @@
 """One score a model: its error relative to a fixed control, over all problems and over each kind."""
 
 import math
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib.resources import files
 
 import numpy as np
 
 from bench.core.trajectories import Array
 from bench.report import wording
 from bench.report.intervals import geometric_spread
-from bench.report.measures import FLOPS, TRAINING, Measure
+from bench.report.measures import FLOPS, TRAINING, TRAINING_FLOPS, Measure
 from bench.report.scope import Contest, View, error_in_words
+from bench.report.standings import PROBLEMS, REFERENCE, WORST, geometric_mean, scores, unit_of
 from bench.report.tables import marks
 from bench.report.tables.layout import NOTHING, Block, Entry, Record, Row, Table
-from bench.report.tables.sheet import Sheet, Unfit
+from bench.report.tables.sheet import Sheet
 
-_PROBLEMS = tomllib.loads(files("bench.report").joinpath("problems.toml").read_text(encoding="utf-8"))
-REFERENCE: str = _PROBLEMS["reference"]
 ALL = "All"
-# One blow-up must cost a model dearly, but not hide how it did everywhere else.
-WORST = 10.0
-
-
-def _unit(contest: Contest, view: View) -> float:
-    error, cell = view.selection.error(contest), contest.everyone.get(REFERENCE)
-    if not error.ranked:
-        raise Unfit(f"{error.key} is not an error, so it ranks nothing; --table summary shows it")
-    if cell is None:
-        raise Unfit(f"the leaderboard's unit is the error of {REFERENCE}, which has not run on {contest.case.name}")
-    if not 0 < (unit := error.mean(cell)) < math.inf:
-        raise Unfit(f"{REFERENCE} has an error of {unit:g} on {contest.case.name}, which cannot be a unit")
-    return unit
-
-
-def _ratios(model: str, contest: Contest, view: View) -> dict[int, float]:
-    """By seed."""
-    if (cell := contest.cells.get(model)) is None:
-        return {}
-    error = view.selection.error(contest)
-    values = np.full(len(cell.results), math.inf) if error.diverged(cell) else error.read(cell)
-    return dict(zip(cell.results, np.minimum(values / _unit(contest, view), WORST).tolist(), strict=True))
-
-
-def scores(model: str, contests: Sequence[Contest], view: View) -> Array:
-    """The geometric mean over the problems, for each seed that ran on them all."""
-    ratios = [_ratios(model, contest, view) for contest in contests]
-    seeds = sorted(set.intersection(*map(set, ratios)))
-    return np.array([_geometric_mean([problem[seed] for problem in ratios]) for seed in seeds])
-
-
-def _geometric_mean(values: Sequence[float] | Array) -> float:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return float(np.exp(np.log(values).mean())) if len(values) else math.nan
+SHOWN_COSTS = (TRAINING_FLOPS, FLOPS)  # seconds would compare the machines that the runs had
 
 
 def _groups(contests: Sequence[Contest]) -> dict[str, list[Contest]]:
     """All problems, and each kind that is there whole and is not all of them."""
     by_name, groups = {contest.case.name: contest for contest in contests}, {ALL: list(contests)}
-    for kind, names in _PROBLEMS["kinds"].items():
+    for kind, names in PROBLEMS["kinds"].items():
         if set(names) < by_name.keys():
             groups[kind] = [by_name[name] for name in names]
     return groups
 
 
 def _cost(measure: Measure, model: str, contests: Sequence[Contest]) -> float:
-    return _geometric_mean([measure.mean(c.cells[model]) if model in c.cells else math.nan for c in contests])
+    return geometric_mean([measure.mean(c.cells[model]) if model in c.cells else math.nan for c in contests])
 
 
 def _entry(seeds: Array) -> Entry:
-    score, factor = _geometric_mean(seeds), geometric_spread(seeds)
+    score, factor = geometric_mean(seeds), geometric_spread(seeds)
     if math.isnan(score):
         return Entry(NOTHING)
     return Entry(wording.compact(score), f"×/÷{wording.short(factor)}" if factor > 1 else "")
@@ -79,11 +43,11 @@ def _entry(seeds: Array) -> Entry:
 def table(sheet: Sheet) -> Table:
     view, contests = sheet.view, sheet.view.contests
     for contest in contests:
-        _unit(contest, view)
+        unit_of(contest, view)
     models, groups = {model.name: model for contest in contests for model in contest.models}, _groups(contests)
     found = {name: {kind: scores(name, group, view) for kind, group in groups.items()} for name in models}
     means = {
-        name: [np.nan_to_num(_geometric_mean(s), nan=math.inf) for s in own.values()] for name, own in found.items()
+        name: [np.nan_to_num(geometric_mean(s), nan=math.inf) for s in own.values()] for name, own in found.items()
     }
     ranked = [name for name, model in models.items() if model.role != "control"]
     rivals = np.array([[math.inf] * len(groups), *(means[name] for name in ranked)])
@@ -94,16 +58,16 @@ def table(sheet: Sheet) -> Table:
             replace(_entry(seeds), mark="best" if name in ranked and mean == best < math.inf else "")
             for seeds, mean, best in zip(found[name].values(), means[name], lowest, strict=True)
         ]
-        costs = ((measure, _cost(measure, name, contests)) for measure in (TRAINING, FLOPS))
+        costs = ((measure, _cost(measure, name, contests)) for measure in SHOWN_COSTS)
         entries += [Entry(NOTHING if math.isnan(cost) else measure.show(cost)) for measure, cost in costs]
         rows.append(Row(Entry(models[name].label, _gaps(name, contests, view)), entries, name not in ranked))
 
     def records() -> Iterator[Record]:
         for name, kind in ((name, kind) for name in models for kind in groups):
             seeds, group = found[name][kind], groups[kind]
-            score, factor = _geometric_mean(seeds), geometric_spread(seeds)
+            score, factor = geometric_mean(seeds), geometric_spread(seeds)
             interval = {"score": score, "low": score / factor, "high": score * factor}
-            costs = {measure.key: _cost(measure, name, group) for measure in (TRAINING, FLOPS)}
+            costs = {measure.key: _cost(measure, name, group) for measure in (TRAINING, *SHOWN_COSTS)}
             yield {"model": name, "kind": kind, "problems": len(group), "seeds": len(seeds), **interval, **costs}
 
     blocks = [Block("", rows)]
@@ -115,7 +79,7 @@ def table(sheet: Sheet) -> Table:
         *(f"{kind}: {', '.join(c.case.label for c in group)}." for kind, group in groups.items() if kind != ALL),
         *marks.legend(blocks, contests[0].seeds),
     ]
-    header = ["", "Model", *groups, TRAINING.label, FLOPS.label]
+    header = ["", "Model", *groups, *(measure.label for measure in SHOWN_COSTS)]
     return Table(sheet.name, "Leaderboard", view.scale, header, blocks, notes, records, view.to_complete)
 
 
