@@ -44,7 +44,7 @@ def test_the_interval_is_students_and_no_other_model_moves_it(tmp_path):
     logs = np.log([cells[case, "fno"].curve("rel_l2")[:, 19] / 0.5 for case in CASES]).mean(0)
     assert (alone["low"], alone["high"]) == pytest.approx(np.exp(stats.ttest_1samp(logs, 0).confidence_interval()))
     crowded = construct(tmp_path / "more", models | {"uno": Behaviour(1e-6, noise=2)}, CASES, seeds=4)
-    assert scores(crowded)["fno", "All"] == alone
+    np.testing.assert_equal(scores(crowded)["fno", "All"], alone)
 
 
 def test_the_figure_draws_the_tables_scores(tmp_path):
