@@ -60,6 +60,20 @@ def test_a_model_that_blows_up_does_not_wreck_the_axes(tmp_path):
     assert cross.get_xdata() == [29] and cross.get_color() == line_style("uno")["color"]
 
 
+def test_a_curve_that_is_known_at_some_steps_only_keeps_its_cross_and_its_note(tmp_path):
+    thinned = np.where(np.isin(np.arange(1, 101), [1, 10, 100]), 1.0, np.nan)
+    models = {
+        "fno": Behaviour(curves={"mse": 1e-2 * thinned}),
+        "uno": Behaviour(diverges=30, curves={"mse": 1e-3 * thinned}),
+        "solver": Behaviour(curves={"mse": 1e-15 * thinned}),
+    }
+    with themed():
+        (ax,) = gallery.require(outline_of(construct(tmp_path, models)), "error-against-step-mse").figure.axes
+    (cross,) = [line for line in ax.lines if line.get_marker() == "x"]
+    assert cross.get_xydata().tolist() == [[29, 1e-3]]
+    assert "SOLVER ↓ (peak 1e-15)" in [text.get_text() for text in ax.texts]
+
+
 def test_models_can_be_told_apart_without_colour():
     styles = [line_style(name) for name in EVERY_MODEL]
     assert len({(style["marker"], style["linestyle"]) for style in styles}) == len(styles)

@@ -55,10 +55,10 @@ def _draw(ax: Axes, contest: Contest, metric: str, last: int) -> None:
             band = values[:, known].min(0), values[:, known].max(0)
             ax.fill_between(known + 1, *band, color=style["color"], alpha=0.15, linewidth=0)
         if len(mean) < case.steps:
-            end = (len(mean), np.clip(mean[-1], low, high)) if len(mean) else (1, high)
+            end = (len(mean), np.clip(mean[known[-1]], low, high)) if len(known) else (max(len(mean), 1), high)
             ax.plot(*end, color=style["color"], clip_on=False, **CROSS)
-        elif mean.max() < low:
-            below.append(f"{drawable(contest.cells[name].model.label, 24)} ↓ (peak {mean.max():.0e})")
+        elif len(known) and (peak := mean[known].max()) < low:
+            below.append(f"{drawable(contest.cells[name].model.label, 24)} ↓ (peak {peak:.0e})")
     if below:  # room under the lowest curve
         ax.set_ylim(bottom=low * (low / high) ** (0.06 * len(below)))
     ax.text(0.98, 0.02, "\n".join(below), transform=ax.transAxes, ha="right", va="bottom", size=6, color="0.3")
