@@ -43,7 +43,7 @@ def compared(view: View) -> str:
     text += " Each is given the start of a trajectory and predicts the rest from its own output, which is a rollout."
     if controls := [cell.model.label for cell in cells if not marks.is_ranked(cell)]:
         text += f" Controls are yardsticks, and are not ranked: {listed(controls)}."
-    if own := [cell.model.label for cell in cells if cell.model.name in MODELS["unpublished"] and not own_model(cell)]:
+    if own := [cell.model.label for cell in cells if cell.model.base in MODELS["unpublished"] and not own_model(cell)]:
         text += f" This project's own designs, from no paper: {listed(own)}."
     return text
 
