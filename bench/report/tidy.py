@@ -3,11 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from bench.report.measures import rank_step
+from bench.report.measures import COSTS, TRAINING_WORK, rank_step
 from bench.report.scope import Selection, contests_of
 from bench.store.results import Cell, Results
-
-_COSTS = ("parameters", "flops", "train_seconds", "train_flops", "train_steps")
 
 
 def _rows(study: str, cell: Cell) -> pd.DataFrame:
@@ -15,7 +13,7 @@ def _rows(study: str, cell: Cell) -> pd.DataFrame:
     names = {"study": study, "pde": cell.case.name, "model": cell.model.name}
     places = {"seed": np.repeat(list(cell.results), steps), "step": np.tile(np.arange(1, steps + 1), len(cell.results))}
     run = {"role": cell.model.role, "rank_step": rank_step(cell.case)}
-    costs = {key: np.repeat(cell.scalars("cost", key), steps) for key in _COSTS}
+    costs = {cost.key: np.repeat(cost.read(cell), steps) for cost in (*COSTS, *TRAINING_WORK)}
     return pd.DataFrame({**names, **places, **{key: cell.curve(key).ravel() for key in metrics}, **run, **costs})
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from bench.report import learning, wording
 from bench.report.measures import COSTS, TRAINING_WORK, at_step, rank_step
 from bench.report.scope import Contest, Selection, View, error_in_words
+from bench.report.standings import geometric_mean
 from bench.report.tables import marks, records
 from bench.report.tables.layout import NOTHING, Block, Entry, Record, Row, Table
 from bench.report.tables.sheet import Sheet, Unfit
@@ -56,7 +57,7 @@ def _geometric_means(view: View) -> Scores:
     for name in found[0] if found else ():
         own = np.array([problem.get(name, math.inf) for problem in found])
         if np.isfinite(own).all() and (own >= 0).all():
-            mean = float(np.prod(own ** (1 / len(own))))
+            mean = geometric_mean(own)
             scores[name] = mean, Entry(wording.compact(mean))
     return scores
 
