@@ -1,1 +1,1 @@
-"""Tables, figures, claims and the HTML page, made from stored results alone."""
+"""Statistics, tables, figures and the HTML page, made from stored results alone."""

@@ -86,7 +86,7 @@ class Comparison:
         where = f"on {finite[0].label}" if len(finite) == 1 else f"as the geometric mean over {len(finite)} problems"
         size = f"{first} has {wording.short(overall.value)} times the error of {second} {where}"
         if math.isnan(overall.p):
-            cells = [(contest.cells[name]) for contest in self.contests for name in self.names]
+            cells = [contest.cells[name] for contest in self.contests for name in self.names]
             single = dict.fromkeys(c.model.label for c in cells if len(c.results) == 1 and not is_exact(c))
             return f"{size}, but one seed of {wording.listed(single)} cannot show whether that is chance"
         low, high = map(wording.short, overall.interval)

@@ -72,7 +72,7 @@ def drawable(text: str, letters: int = 200) -> str:
     return text if len(text) <= letters else f"{text[: letters - 1]}…"
 
 
-def power_of_ten(value: float, position: int = 0) -> str:
+def _power_of_ten(value: float) -> str:
     exponent = round(math.log10(value))
     return f"{10**exponent:g}" if 0 <= exponent <= 2 else f"10{str(exponent).translate(_SUPERSCRIPTS)}"
 
@@ -82,7 +82,7 @@ def decades(axis: Axis, low: float, high: float) -> None:
     first, last = math.ceil(math.log10(low) - 1e-9), math.floor(math.log10(high) + 1e-9)
     if last > first:
         ticks = [10.0**power for power in range(last, first - 1, -math.ceil((last - first + 1) / 6))]
-        labels = [power_of_ten(tick) for tick in ticks]
+        labels = [_power_of_ten(tick) for tick in ticks]
     else:
         candidates = [digit * 10.0**power for power in (first - 1, first) for digit in (1, 2, 5)]
         ticks = [tick for tick in candidates if low <= tick <= high]
