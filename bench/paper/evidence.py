@@ -1,8 +1,8 @@
 """One check of a claim: is AFNO's value, against a rival's, within the range that the claim needs?"""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from bench.report.scope import Contest
 from bench.report.significance import ALPHA, Gap, Pairs, Sample, discovery_cutoff
 
 Outcome = Literal["holds", "fails", "fails at a smaller scale", "undecided", "lacks results"]
+WORST_FIRST: list[Outcome] = ["fails", "fails at a smaller scale", "lacks results", "undecided", "holds"]
 Range = tuple[float, float]
 
 MARGIN = 1.5  # with one seed, which allows no test, a ratio of errors is trusted to within this factor
@@ -65,9 +66,14 @@ class Check:
     value: float = math.nan
     doubt: Range = (math.nan, math.nan)
     remark: str = ""
-    p_values: Mapping[str, float] = field(default_factory=dict)  # of failing, against each rival that was tested
+    p: float | None = None  # of failing, if there were seeds enough for a test
     rival: str = ""  # the name of the model that `against` labels
     rung: Rung | None = None
+
+    @property
+    def outside(self) -> bool:
+        """Whether its whole range of doubt is outside the range that is needed."""
+        return self.doubt[0] > self.question.high or self.doubt[1] < self.question.low
 
     @property
     def training(self) -> str:
@@ -100,97 +106,93 @@ def _p_outside(question: Question, gap: Gap) -> float:
     return 1.0 if nearest == gap.value else float(gap.p(nearest)) / 2
 
 
-def _gaps(question: Question, subject: str, rivals: Sequence[str], contest: Contest) -> dict[str, Gap]:
-    """By rival, of those that did not diverge. Without rivals, the subject's own value is its gap to zero."""
+def _gap(question: Question, subject: str, rival: str, contest: Contest) -> Gap:
+    """Without a rival, the subject's own value is its gap to zero."""
     pairs = contest.pairs(question.measure)
-    if not question.rivals:
+    if not rival:
         zero = Sample(np.zeros(1), exact=True, additive=True)
         pairs = Pairs({subject: pairs.samples[subject], "": zero}, pairs.prior)
-    return {name: pairs.gap(subject, name) for name in rivals if name in pairs.samples}
+    return pairs.gap(subject, rival)
 
 
-def _answer(question: Question, subject: str, contest: Contest) -> Check:
-    """Failures that rest on a test are left to `answers`, which sees all the p-values."""
-    cells, case = contest.cells, contest.case.label
-    absent = [name for name in (subject, *question.rivals) if name not in cells]
-    present = [name for name in (*question.rivals, *question.others) if name in cells]
-    lacking = f"no results for {', '.join(absent)}" if absent else ""
-    if subject in absent or (question.rivals and not present):
-        return Check(question, "lacks results", case, remark=lacking)
-    means = {name: question.measure.mean(cells[name]) for name in (subject, *present)} | {"": 0.0}
-    labels = {name: cells[name].model.label if name else "" for name in means}
-    measured = [name for name in present if not math.isnan(means[name])]
-    rivals = sorted(measured, key=means.__getitem__) if question.rivals else [""]
-    if math.isnan(means[subject]) or not rivals:
-        return Check(question, "undecided", case, remark="cannot be measured")
-    rivals = [rivals[(len(rivals) - 1) // 2]] if question.median else rivals
-    against, lost = labels[rivals[0]], [means[name] == math.inf for name in (subject, rivals[0])]
-    p_values = {}
-    if all(lost):
-        return Check(question, "undecided", case, against, remark="both diverged")
-    if any(lost):
-        value, remark = math.nan, f"{labels[subject] if lost[0] else against} diverged"
-        doubt = (math.inf, math.inf) if lost[0] else (-math.inf, -math.inf)
+def _answer(question: Question, subject: str, rivals: Sequence[str], rung: Rung) -> Check:
+    """Against the middle one of `rivals`. Failures that rest on a test are left to `answers`, which sees them all."""
+    cells = rung.contest.cells
+    check = Check(question, "undecided", rung.contest.case.label, rung=rung)
+    means = {name: question.measure.mean(cells[name]) for name in (subject, *rivals)}
+    measured = sorted((name for name in rivals if not math.isnan(means[name])), key=means.__getitem__)
+    if math.isnan(means[subject]) or (rivals and 2 * len(measured) <= len(rivals)):
+        return replace(check, remark="cannot be measured")
+    rival = measured[len(measured) // 2] if rivals else ""  # of two in the middle, the one that is easier to beat
+    check = replace(check, rival=rival, against=cells[rival].model.label if rival else "")
+    lost = [name for name in (subject, rival) if means.get(name) == math.inf]
+    if len(lost) == 2:
+        return replace(check, remark="both diverged")
+    if lost:
+        end = math.inf if lost == [subject] else -math.inf
+        check = replace(check, doubt=(end, end), remark=f"{cells[lost[0]].model.label} diverged")
     else:
-        gaps = _gaps(question, subject, rivals, contest)
-        p_values = {labels[name]: _p_outside(question, gap) for name, gap in gaps.items() if gap.tested}
-        (value, doubt), remark = _estimate(question, gaps[rivals[0]]), ""
-    check = Check(question, "undecided", case, against, value, doubt, "; ".join(filter(None, [remark, lacking])))
-    check = replace(check, rival=rivals[0])
-    holds = question.low <= doubt[0] and doubt[1] < question.high
-    # A missing rival could only be better than the best so far, but it could move the middle one either way.
-    if absent and (holds or question.median):
-        return replace(check, outcome="lacks results")
-    if (doubt[0] > question.high or doubt[1] < question.low) and against not in p_values:
-        return replace(check, outcome="fails")
-    return replace(check, outcome="holds" if holds else "undecided", p_values=p_values)
+        value, doubt = _estimate(question, gap := _gap(question, subject, rival, rung.contest))
+        check = replace(check, value=value, doubt=doubt, p=_p_outside(question, gap) if gap.tested else None)
+    if question.low <= check.doubt[0] and check.doubt[1] < question.high:
+        return replace(check, outcome="holds")
+    return replace(check, outcome="fails") if check.outside and check.p is None else check
 
 
-def _at_the_fullest(question: Question, subject: str, ladder: Ladder) -> Check:
-    """Each rival is met at the most training that it and the subject both have had."""
-    lacking = Check(question, "lacks results", ladder[-1].contest.case.label if ladder else question.case)
-    for place in reversed(range(len(ladder))):
-        contest = ladder[place].contest
-        check = replace(_answer(question, subject, contest), rung=ladder[place])
-        if check.outcome != "lacks results":
-            return check
-        lacking = check
-        if check.against and not question.median:  # it holds against those that are here
-            rest = replace(question, rivals=[name for name in question.rivals if name not in contest.cells])
-            return replace(_at_the_fullest(replace(rest, others=()), subject, ladder[:place]), question=question)
-    return lacking
+def _shared(ladder: Ladder, models: Sequence[str]) -> list[Rung]:
+    return [rung for rung in ladder if set(models) <= rung.contest.cells.keys()]
+
+
+def _meetings(question: Question, subject: str, ladder: Ladder) -> Iterator[Check]:
+    """With each rival, at the most training that both have had. For a median, all rivals meet the subject at once."""
+    everyone = [*question.rivals, *question.others]
+    for needed in [question.rivals] if question.median or not question.rivals else [[name] for name in everyone]:
+        if rungs := _shared(ladder, [subject, *needed]):
+            extra = [name for name in question.others if question.median and name in rungs[-1].contest.cells]
+            yield _answer(question, subject, [*needed, *extra], rungs[-1])
+        elif set(needed) <= set(question.rivals):
+            absent = [name for name in (subject, *needed) if not _shared(ladder, [name])]
+            remark = f"no results for {', '.join(absent)}" if absent else "they never had the same training"
+            case = ladder[-1].contest.case.label if ladder else question.case
+            yield Check(question, "lacks results", case, remark=remark)
 
 
 def _excess(check: Check) -> float:
     """How far a value lies outside the range that is needed, in units of the margin for one seed."""
     question = check.question
-    if math.isnan(check.value):  # a rollout diverged
-        return check.doubt[0]
+    if math.isnan(check.value):  # a rollout diverged, or nothing was measured
+        return math.inf if check.outside else -math.inf
     if question.measure.additive:
         return max(check.value - question.high, question.low - check.value) / question.margin
-    return math.log(max(check.value / question.high, question.low / check.value), question.margin)
+    return math.log(max(check.value / question.high, question.low / check.value, 1e-300), question.margin)
 
 
-def weighed(check: Check, ladders: Mapping[str, Ladder]) -> Check:
+def _weighed(check: Check, subject: str, ladder: Ladder) -> Check:
     """A failure short of the paper's scale stands only if it lasts, and is not closing, over a ladder of budgets."""
     if check.outcome != "fails" or check.rung is None or check.rung.papers:
         return check
-    question = replace(check.question, rivals=[check.rival] if check.rival else (), others=())
-    rungs = [rung for rung in ladders[question.case] if rung.windows <= check.rung.windows]
-    found = {rung.windows: _answer(question, PAPER.subject, rung.contest) for rung in rungs}
-    excess = {windows: _excess(one) for windows, one in found.items() if one.outcome != "lacks results"}
-    long_enough = len(excess) >= LADDER_RUNGS and max(excess) >= LADDER_SPAN * min(excess)
-    if long_enough and all(0 < value <= _excess(check) + 1 for value in excess.values()):
-        return replace(check, remark="; ".join(filter(None, [check.remark, f"not closing over {len(excess)} budgets"])))
+    rivals = [check.rival] if check.rival else []
+    rungs = [rung for rung in _shared(ladder, [subject, *rivals]) if rung.scale == check.rung.scale]
+    found = {rung.windows: _answer(check.question, subject, rivals, rung) for rung in rungs}
+    long_enough = len(found) >= LADDER_RUNGS and max(found) >= LADDER_SPAN * min(found)
+    if long_enough and all(one.outside and _excess(one) <= _excess(check) + 1 for one in found.values()):
+        return replace(check, remark="; ".join(filter(None, [check.remark, f"not closing over {len(found)} budgets"])))
     return replace(check, outcome="fails at a smaller scale")
 
 
-def answers(questions: Iterable[Question], subject: str, ladders: Mapping[str, Ladder]) -> list[Check]:
-    """The checks of one claim. One failure contradicts it, so failures are corrected for every comparison made."""
-    checks = [_at_the_fullest(question, subject, ladders.get(question.case, ())) for question in questions]
-    cutoff = discovery_cutoff([p for check in checks for p in check.p_values.values()])
-    for place, check in enumerate(checks):
-        if significant := [label for label, p in check.p_values.items() if p <= cutoff]:
-            other = "" if check.against in significant else f"significant against {significant[0]}"
-            checks[place] = replace(check, outcome="fails", remark="; ".join(filter(None, [other, check.remark])))
-    return checks
+def answers(
+    questions: Iterable[Question], subject: str, ladders: Mapping[str, Ladder], reproducing: bool = False
+) -> list[Check]:
+    """The checks of one claim, each against the rival that it fares worst with.
+
+    One failure decides a claim, so failures are corrected for every comparison made. If `reproducing` the paper,
+    they must also hold at its scale or over a ladder.
+    """
+    met = [list(_meetings(question, subject, ladders.get(question.case, ()))) for question in questions]
+    cutoff = discovery_cutoff([check.p for checks in met for check in checks if check.p is not None])
+
+    def settled(check: Check) -> Check:
+        check = replace(check, outcome="fails") if check.p is not None and check.p <= cutoff else check
+        return _weighed(check, subject, ladders.get(check.question.case, ())) if reproducing else check
+
+    return [min(map(settled, checks), key=lambda c: (WORST_FIRST.index(c.outcome), -_excess(c))) for checks in met]

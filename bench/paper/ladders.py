@@ -13,21 +13,32 @@ from bench.store.results import Cell, Results, Study
 @dataclass(frozen=True)
 class Rung:
     contest: Contest
-    label: str
-    windows: int  # that a model was trained on: steps times batch
-    papers: bool  # whether data sizes, model sizes and steps are the paper's
+    scale: str
+    steps: int | None = None  # if they are not the scale's
+    windows: int = 0  # that a model was trained on: steps times batch
+
+    @property
+    def label(self) -> str:
+        return f"{self.scale}, {self.steps:,} steps" if self.steps else self.scale
+
+    @property
+    def papers(self) -> bool:
+        """Whether data sizes, model sizes and steps are the paper's."""
+        return self.scale == "paper" and not self.steps
 
 
+_STEPS = ("steps", "training.steps")
 Ladder = Sequence[Rung]  # with the least training first
 
 
 def _is_of(cell: Cell, setting: Mapping[str, Any]) -> bool:
     """Whether a built-in model met a built-in problem under just these overrides, with any number of steps."""
-    owners = ("", "training", cell.planned.case, cell.planned.model)
+    pdes = (result.settings.get("test", {}).get("name") for result in cell.results.values())
+    owners = ("", "training", cell.planned.case, cell.planned.model, *pdes)
     ran, wanted = (
         {k: v for k, v in one.items() if k.rpartition(".")[0] in owners} for one in (cell.overrides, setting)
     )
-    ran.pop("steps", None)
+    ran = {key: value for key, value in ran.items() if key not in _STEPS}
     listed = next(model for model in cell.manifest.models if model.name == cell.planned.model)
     return ran == wanted and not (listed.origin or own_problem(cell))
 
@@ -48,12 +59,11 @@ def ladders(results: Results, studies: Sequence[str], setting: Mapping[str, Any]
     """By case. `setting` holds overrides, as --set takes them. Numbers at the smoke scale decide nothing."""
     found: dict[str, dict[str, Rung]] = defaultdict(dict)
     for protocol in results.protocols:
-        steps = protocol.overrides.get("steps")
-        label = f"{protocol.scale}, {steps:,} steps" if steps else protocol.scale
+        steps = next((protocol.overrides[key] for key in _STEPS if key in protocol.overrides), None)
         for study in filter(None, map(protocol.study, studies if protocol.scale != "smoke" else ())):
             for contest in contests_of(_within(study, setting), Selection()):
-                rungs = found[contest.case.name]
+                rungs, rung = found[contest.case.name], Rung(contest, protocol.scale, steps, _windows(contest))
                 # A case that is in two studies is taken from the fuller.
-                if len(contest.cells) > (len(rungs[label].contest.cells) if label in rungs else 0):
-                    rungs[label] = Rung(contest, label, _windows(contest), label == "paper")
+                if len(contest.cells) > (len(rungs[rung.label].contest.cells) if rung.label in rungs else 0):
+                    rungs[rung.label] = rung
     return {case: sorted(rungs.values(), key=lambda rung: (rung.papers, rung.windows)) for case, rungs in found.items()}

@@ -13,11 +13,11 @@ from bench.paper.evidence import (
     LADDER_SPAN,
     MARGIN,
     TIME_MARGIN,
+    WORST_FIRST,
     Check,
     Outcome,
     Question,
     answers,
-    weighed,
 )
 from bench.paper.ladders import Ladder, ladders
 from bench.paper.printed import PAPER
@@ -95,8 +95,7 @@ class Trial:
     @property
     def by_case(self) -> str:
         """Where the claim stands on each case, which is as its worst check there."""
-        order: list[Outcome] = ["fails", "fails at a smaller scale", "lacks results", "undecided", "holds"]
-        worst = {c.case: c.outcome for c in sorted(self.checks, key=lambda check: -order.index(check.outcome))}
+        worst = {c.case: c.outcome for c in sorted(self.checks, key=lambda check: -WORST_FIRST.index(check.outcome))}
         cases = list(dict.fromkeys(check.case for check in self.checks))
         named = {outcome: [case for case in cases if worst[case] == outcome] for outcome in get_args(Outcome)}
         return " ".join(f"{outcome.capitalize()}: {', '.join(names)}." for outcome, names in named.items() if names)
@@ -125,7 +124,7 @@ def _checks(claim: Claim, cast: Cast, found: Mapping[str, Ladder]) -> list[Check
 def _command(claim: Claim, checks: list[Check], setting: Mapping[str, Any], results: Results) -> str:
     if not (cases := dict.fromkeys(check.question.case for check in checks if check.outcome == "lacks results")):
         return ""
-    words = ["run", "--suite", claim.studies[0], "--scale", results.scale]
+    words = ["run", "--suite", claim.studies[0], "--scale", "quick" if results.scale == "smoke" else results.scale]
     words += [word for case in cases for word in ("--pde", case)]
     return command_line(
         [*words, *(word for one in assignments(setting) for word in ("--set", one))], results.folders[0]
@@ -144,17 +143,17 @@ def _others(claim: Claim, found: Mapping[str, Ladder], results: Results) -> Iter
             found,
         ),
     }
-    usual = Trial(CLOSEST, _checks(claim, Cast(weak=True), found)).counts
+    usual = [check.outcome for check in _checks(claim, Cast(weak=True), found)]
     for title, (cast, source) in changes.items():
         trial = Trial(title, _checks(claim, cast, source))
-        if trial.counts != usual and trial.counts["lacks results"] < len(trial.checks):
+        if [check.outcome for check in trial.checks] != usual and trial.counts["lacks results"] < len(trial.checks):
             yield trial
 
 
 def judge(results: Results, claim: Claim) -> Verdict:
     reading = {key: value for key, value in PAPER.reading.items() if claim.takes(key)}
     found = ladders(results, claim.studies, reading)
-    checks = [weighed(check, found) for check in _checks(claim, Cast(weak=True), found)]
+    checks = answers(claim.questions(Cast(weak=True)), PAPER.subject, found, reproducing=True)
     closest = Trial(CLOSEST, checks, True, _command(claim, checks, reading, results))
     # No recipe changes how long a rollout takes.
     recipe = {} if claim.timed else {"recipe": "modern"}

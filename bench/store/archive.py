@@ -32,12 +32,13 @@ def unpacked(path: Path) -> Path:
 def _unpacked(path: Path, changed: int) -> "TemporaryDirectory[str]":
     folder, size = TemporaryDirectory(prefix="afno-bench-"), 0
     try:
-        with tarfile.open(path, "r|xz") as tar:
+        with lzma.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
             for count, entry in enumerate(tar):
                 if (size := size + entry.size) > MOST_BYTES or count >= MOST_FILES:
                     raise tarfile.TarError(f"it holds over {MOST_BYTES >> 30} GiB or {MOST_FILES:,} files")
                 if entry.isfile():
                     tar.extract(entry, folder.name, filter="data")
+            stream.read(tarfile.RECORDSIZE)  # tar stops quietly where a file was cut short; xz checks its end
     except (tarfile.TarError, lzma.LZMAError, EOFError) as error:
         folder.cleanup()
         raise UsageError(f"{path} cannot be unpacked ({one_line(error):.120}); copy it again, or delete it") from error

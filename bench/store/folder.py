@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -106,7 +107,9 @@ class Store:
     def save_archive(self, runs: Iterable[tuple[Result, Mapping[str, Array]]]) -> None:
         """Packed runs, all in one file."""
         files = archived(runs)
-        archive.write(self.folder / f"runs-{digest(sorted(files))}.tar.xz", files)
+        archive.write(
+            self.folder / f"runs-{digest({name: zlib.crc32(content) for name, content in files.items()})}.tar.xz", files
+        )
 
     def result(self, key: str) -> Result | None:
         """The run's result, else its last failure. A damaged file counts as a failure, and is run again."""

@@ -43,8 +43,10 @@ def test_a_packed_run_is_not_repeated_and_an_archive_that_was_cut_short_is_named
     assert cli(RUN).code == cli("pack --out small").code == cli(RUN, "--results small").code == 0
     assert not Path("small/runs").exists()
     (archive,) = Path("small").glob("*.tar.xz")
-    archive.write_bytes(archive.read_bytes()[:2000])
-    assert cli("table --results small").refused(archive.name, "cannot be unpacked")
+    whole = archive.read_bytes()
+    for end in np.linspace(1, len(whole) - 1, 40).astype(int):
+        archive.write_bytes(whole[:end])
+        assert cli("table --results small").refused(archive.name, "cannot be unpacked")
 
 
 def test_it_never_overwrites(cli):

@@ -156,6 +156,7 @@ def rung(folder, steps, models):
         ({100: 30, 400: 10, 1600: 3}, UNTESTED),  # closing
         ({100: 3, 400: 30, 1600: 10}, UNTESTED),
         ({100: 0.5, 400: 10, 1600: 10}, UNTESTED),
+        ({100: 1.01, 400: 1.01, 1600: 1.6}, UNTESTED),
         ({100: 10, 1600: 10}, UNTESTED),
         ({100: 10, 200: 10, 400: 10}, UNTESTED),
     ],
@@ -164,6 +165,25 @@ def test_a_ladder_stands_in_for_the_papers_scale_if_the_gap_lasts(tmp_path, rati
     for steps, ratio in ratios.items():
         results = rung(tmp_path, steps, {"afno": Behaviour(1e-3 * ratio), "fno": Behaviour(1e-3)})
     assert judge(results, BY_KEY["one_step"]).word == word
+
+
+@pytest.mark.parametrize(("steps", "error"), [(6400, 1e-2), (6400, 1e-3), (1600, 1e-4)])
+def test_another_rival_does_not_hide_a_ladder(tmp_path, steps, error):
+    for budget in (100, 400, 1600):
+        rung(tmp_path, budget, {"afno": Behaviour(1e-2), "fno": Behaviour(1e-3)})
+    results = rung(tmp_path, steps, {"afno": Behaviour(1e-2), "uno": Behaviour(error)})
+    assert judge(results, BY_KEY["one_step"]).word == "contradicted"
+
+
+def test_a_rival_that_cannot_be_measured_prevents_support(tmp_path):
+    assert verdict(tmp_path, "one_step", {"wno": Behaviour(np.nan)}).word == "inconclusive"
+
+
+def test_a_changed_equation_is_not_the_papers_under_another_name_either(tmp_path):
+    models = dict.fromkeys(FIELD, replace(GOOD, settings={"test": {"name": "ns", "equations": []}}))
+    models["afno"] = replace(models["afno"], error=1)
+    assert verdict(tmp_path / "a", "reynolds", models).word == "contradicted"
+    assert verdict(tmp_path / "b", "reynolds", models, overrides={"ns.forcing": 5}).word == "inconclusive"
 
 
 @pytest.mark.parametrize(("other", "outcome"), [(POOR, "holds"), (Behaviour(1e-6), "fails at a smaller scale")])
@@ -230,7 +250,7 @@ def _chance_word(random, means, seeds):
             results = [SimpleNamespace(one_step={"rel_l2": l2, "rel_h1": h1}, cost={}) for l2, h1 in draws]
             cells[name] = study.cells[pde, name] = Cell(info, model(name), None, None, results=dict(enumerate(results)))
         contests[pde] = Contest(study, info, [], cells, seeds, priors)
-    ladders = {pde: [Rung(contest, "paper", 1, True)] for pde, contest in contests.items()}
+    ladders = {pde: [Rung(contest, "paper")] for pde, contest in contests.items()}
     return Trial("", answers(BY_KEY["one_step"].questions(Cast()), "afno", ladders), reproduces=True).word
 
 
