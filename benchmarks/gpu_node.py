@@ -29,12 +29,13 @@ PACKAGES = """
 PLATFORMS = ("manylinux_2_28_x86_64", "manylinux_2_17_x86_64", "manylinux2014_x86_64")
 TO_FINISH = 20  # seconds kept back for stopping and for the archive
 FIRST = "--model afno --model fno --model pino --model wno --model deeponet --model fno-residual --model persistence"
+READING = "--set afno.modes=5 --set afno.layers=2"  # as in bench/paper/paper.toml
 # The most informative first: the paper's own amplitudes, then its Tables I and II, then the rest.
 RUNS = {
-    "weak-and-ks": f"--pde burgers-weak --pde allen-cahn-weak --pde ks {FIRST}",
-    "ns": "--pde ns --model afno --model fno --model persistence",
-    "table-1": "--suite long-horizon",
-    "table-2": "--suite cross-re",
+    "weak-and-ks": f"--pde burgers-weak --pde allen-cahn-weak --pde ks {FIRST} {READING}",
+    "ns": f"--pde ns --model afno --model fno --model persistence {READING}",
+    "table-1": f"--suite long-horizon {READING}",
+    "table-2": f"--suite cross-re {READING}",
     "all": "--suite all",
 }
 
@@ -61,7 +62,7 @@ def stages(device, scale):
     return {
         "checks": ([*pytest, ROOT / "tests/harness/test_cuda.py", "-n", "auto", "--maxprocesses", "8"], False),
         "benchmarks": ([*pytest, *speed], False),
-        "quick": ([*run, "quick", "--seeds", "3", *(["--scale", scale] if scale != "paper" else [])], True),
+        "quick": ([*run, "quick", "--suite", "leaderboard", *(["--scale", scale] if scale != "paper" else [])], True),
     } | {name: ([*run, scale, "--scale", scale, *words.split()], True) for name, words in RUNS.items()}
 
 
@@ -72,9 +73,10 @@ def install(wheels, site):
     subprocess.run([*pip, "--no-build-isolation", ROOT], check=True, env=os.environ | {"PYTHONPATH": str(site)})
 
 
-def attempt(arguments, folder, log, seconds):
+def attempt(arguments, folder, log, seconds, graphs=False):
     """The exit code, or None if time ran out."""
     environment = os.environ | {"PYTHONPATH": str(folder / "site"), "BENCH_CACHE": str(folder / "cache")}
+    environment.setdefault("BENCH_CUDA_GRAPHS", str(int(graphs)))
     with log.open("a") as file:
         where = {"cwd": folder / "out", "env": environment, "stdout": file, "stderr": file}
         child = subprocess.Popen([sys.executable, *arguments], start_new_session=True, **where)
@@ -105,7 +107,7 @@ def run(options):
     waiting = {name: stage for name, stage in stages(options.device, options.scale).items() if name not in ended}
     for place, (name, (arguments, resumes)) in enumerate(waiting.items()):
         began = time.monotonic()
-        code = attempt(arguments, folder, out / "logs" / f"{name}.log", end - began)
+        code = attempt(arguments, folder, out / "logs" / f"{name}.log", end - began, ended.get("checks") == "passed")
         # A stage that starts afresh each time, and is too long for a whole slice, must not hold up the others.
         if code is not None or not (resumes or place):
             ended[name] = "passed" if code == 0 else "cut short" if code is None else "FAILED"

@@ -1,4 +1,4 @@
-"""CUDA graphs: a step's many small kernels, launched as one."""
+"""CUDA graphs: a step's many small kernels, launched as one. BENCH_CUDA_GRAPHS=1 turns them on."""
 
 import os
 import warnings
@@ -16,14 +16,8 @@ WARM_UP = 3  # ordinary calls before a capture, in which libraries make their pl
 
 
 def wanted(model: nn.Module, device: torch.device) -> bool:
-    """A replay runs no Python, so it would freeze a counter or a random choice that a user's model makes there.
-
-    The tests show that the built-in models have none. BENCH_CUDA_GRAPHS=1 vouches for the others, and 0 stops all.
-    """
-    if device.type != "cuda" or not enabled() or watched(model):
-        return False
-    built_in = type(model).__module__.startswith("bench.models.")
-    return os.environ.get("BENCH_CUDA_GRAPHS", str(int(built_in))) == "1"
+    """Only on request: a replay runs no Python, so it would freeze a counter or a choice that a model makes there."""
+    return device.type == "cuda" and os.environ.get("BENCH_CUDA_GRAPHS") == "1" and enabled() and not watched(model)
 
 
 @cache

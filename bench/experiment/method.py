@@ -9,7 +9,7 @@ from bench.core.model import Model, Output
 from bench.core.problem import Problem
 from bench.core.registry import MODELS, Plugin
 from bench.core.rollout import has_own_state
-from bench.experiment.overrides import RECIPE_KEYS, TRAINING, bare_options, recipes, searched, values_for
+from bench.experiment.overrides import RECIPE_KEYS, TRAINING, bare_options, recipes, values_for
 from bench.experiment.suite import Suite, Variant
 from bench.experiment.task import Task
 from bench.training.recipe import Recipe
@@ -45,7 +45,7 @@ class Method:
 
 
 def method_of(name: str, variant: Variant, task: Task, suite: Suite) -> Method:
-    """From the weakest to the strongest: scale, named recipe, search, bare keys, the model's, the variant's."""
+    """From the weakest to the strongest: the scale, the named recipe, bare keys, the model's, the variant's."""
     plugin, dims = MODELS.get(variant.model), task.train.problem().dims
     cls, fields = plugin.cls, plugin.cls.Options.model_fields
     own = values_for(suite.set, plugin.name) | variant.options | values_for(suite.set, name)
@@ -55,8 +55,6 @@ def method_of(name: str, variant: Variant, task: Task, suite: Suite) -> Method:
     named = choose("recipe", str(changes.pop("recipe", "paper")), recipes())
     rate = cls.rates.get(f"{suite.scale}-{dims}d")
     values = dict(task.budget) | ({"lr": rate} if rate else {}) | _named_recipe(named, plugin)
-    if suite.searched and (suite.scale, named) == ("quick", "modern") and not (plugin.origin or task.origin):
-        values |= values_for(searched().get(task.name, {}), plugin.name)
     recipe = _fitted(Recipe.parse(values | changes, name), plugin, task, name)
     options = cls.Options.parse(cls.preset(suite.scale, dims) | bare_options(suite.set, fields) | own, name)
     stored = options.model_dump(mode="json") | ({FILES: files} if (files := plugin.files(options)) else {})

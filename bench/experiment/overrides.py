@@ -45,13 +45,6 @@ def recipes() -> dict[str, Any]:
     return read_toml(BUILT_IN / "settings" / "recipes.toml")
 
 
-@cache
-def searched() -> dict[str, dict[str, Any]]:
-    """By problem, the settings that the leaderboard's search chose for the built-in models, as MODEL.KEY."""
-    cases = read_toml(BUILT_IN / "settings" / "searched.toml")["cases"]
-    return {name: case["set"] for name, case in cases.items()}
-
-
 def parse_value(text: str) -> Any:
     """Text is read as a TOML value, or as Python spells one, and otherwise stays text.
 

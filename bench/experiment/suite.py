@@ -57,7 +57,6 @@ class Suite(Settings):
     scale: str = "quick"
     seeds: PositiveInt = 1
     recipe: str = "paper"
-    searched: bool = False  # at `quick` under `modern`, built-in models start from settings/searched.toml
     models: list[str] | None = None  # by default every registered model but the variants
     variants: dict[str, Variant] = {}
     pdes: list[str] = []  # short for cases with the PDE's defaults

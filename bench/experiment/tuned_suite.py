@@ -39,7 +39,6 @@ def write(path: Path, found: Sequence[Search]) -> None:
     contents = {
         "description": "The best settings that `bench tune` found on validation data",
         **suite.model_dump(include={"study", "scale", "seeds", "timed"}),
-        "searched": suite.searched,
         "models": [beside(rows[name].model) for name in plain],
         "metrics": [beside(metric) for metric in suite.metrics],
         # A search's starting value would override the best one, which each case holds.

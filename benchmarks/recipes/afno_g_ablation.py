@@ -1,4 +1,4 @@
-"""AFNO-G without one part at a time, on validation data of a problem that the part is meant for, after 500 steps."""
+"""AFNO-G without one part at a time, on validation data of a problem that the part is meant for, in short runs."""
 
 from pathlib import Path
 from unittest.mock import patch
@@ -49,11 +49,11 @@ class Unbounded(model.AFNOG):
 PARTS = [
     ("Λ", "burgers", {}, "Rate"),
     ("K", "euler", {}, "Coupling"),
-    ("S", "ns", {}, "Source"),
+    ("S", "ns", {"steps": 300}, "Source"),
     ("The gated layer", "euler", {}, {"afno-g.gates": 0}),
     ("The bounds", "euler", {}, "Unbounded"),
     ("Position and parameters in g", f"{FURTHER}:CahnHilliard", {}, "Offsets"),
-    ("Learned reflections", "acoustics", {}, "Reflection"),
+    ("Learned reflections", "acoustics", {"steps": 300}, "Reflection"),
     ("Fading of unseen modes", "ks", {}, "AllModes"),
     ("Noise on the inputs", "ks", {}, {"afno-g.noisy_share": 0}),
 ]
@@ -65,7 +65,7 @@ if __name__ == "__main__":
     for part, pde, settings, without in PARTS:
         if options.pde and pde not in options.pde:
             continue
-        settings = settings | {"recipe": "modern", "steps": 500}
+        settings = {"recipe": "modern", "steps": 500} | settings
         lesser = (f"{__file__}:{without}", settings) if isinstance(without, str) else ("afno-g", settings | without)
         whole, rest = (measure(options, pde, *one)["ranked"] for one in (("afno-g", settings), lesser))
         print(f"| {part} | `{pde.rpartition(':')[2]}` | {whole:.2g} | {rest:.2g} |", flush=True)

@@ -3,7 +3,6 @@
 A score is the geometric mean of Rel.L2 after one step and at the end of the training window, over the PDEs.
 """
 
-from itertools import product
 from statistics import geometric_mean
 
 from validation import arguments, measure
@@ -27,10 +26,15 @@ def row(name, scores):
 
 if __name__ == "__main__":
     options, found = arguments(__doc__).parse_args(), {}
-    for modes, layers in product(MODES, LAYERS):
+
+    def attempt(modes, layers):
         reading = {"afno.modes": modes, "afno.layers": layers}
         scores = [score(options, pde, "afno", reading) for pde in options.pde or [*WEAK, "ks", "ns"]]
         found[row(f"{modes} | {layers}", scores)] = reading
+
+    for modes in MODES:
+        attempt(modes, LAYERS[0])
+    attempt(found[min(found)]["afno.modes"], LAYERS[1])
     # A band changes the task for every model, so it is judged by AFNO's score over its best rival's.
     for band in BANDS:
         tasks = {pde: {f"{pde}.band": band} for pde in WEAK}

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.experiment import fitting, method, suite
-from bench.experiment.plan import chosen_suites, pairings
-from bench.experiment.request import Request
+from bench.experiment import fitting
 from bench.store.results import Results
 
 TUNE = "tune --scale smoke --jobs 1 --pde burgers"
@@ -87,23 +85,3 @@ def test_a_second_search_keeps_what_the_first_chose(cli):
     assert len(trials(second)) == 2
     assert tomllib.loads(Path("second.toml").read_text())["cases"]["burgers"]["set"] == {"fno.lr": 0.01, "fno.noise": 0}
     assert cli(TUNE, "--only").refused("--space")
-
-
-@pytest.mark.parametrize(
-    ("changes", "rate"),
-    [
-        ({}, 0.5),
-        ({"overrides": {"lr": 0.1}}, 0.1),
-        ({"overrides": {"recipe": "paper"}}, 3e-3),
-        ({"scale": "paper"}, 7e-3),
-        ({"suite": "long-horizon", "overrides": {"recipe": "modern"}}, 7e-3),
-    ],
-)
-def test_searched_settings_serve_the_leaderboard_and_yield_to_the_users(changes, rate, monkeypatch, tmp_path):
-    monkeypatch.setattr(method, "searched", lambda: {"ks": {"fno.lr": 0.5}})
-    monkeypatch.setattr(
-        suite, "load", lambda name, load=suite.load: (name, load(name)[1].replace(searched="b" in name))
-    )
-    request = Request(**{"suite": "leaderboard", "pdes": ["ks"], "models": ["fno"]} | changes)
-    ((*_, chosen),) = chosen_suites(request)
-    assert [methods[0].recipe.lr for *_, methods in pairings(chosen, request, tmp_path)] == [rate]
