@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test install runs-quick runs-paper runs-leaderboard runs-apebench runs-apebench-modern reports ship submit rescore
+.PHONY: demo test install runs-quick runs-ladder runs-paper runs-leaderboard runs-apebench runs-apebench-modern reports ship submit rescore
 
 demo: install
 	$(BIN)/bench run --suite demo
 
 test: $(BIN)/tox
 	$(BIN)/tox
+
+READING = --set afno.modes=5 --set afno.layers=2
 
 # The published results. `make publish-NAME` runs what is missing, and then replaces results/published/NAME.
 runs-quick: RUN = $(BIN)/bench run --results results/whole-quick
@@ -18,6 +20,12 @@ runs-quick: install
 	$(RUN) --suite ablation --seeds 3
 	$(RUN) --suite sensitivity --seeds 3
 	$(RUN) --suite cost --seeds 3
+	$(RUN) --suite long-horizon --model afno $(READING) $(addprefix --pde ,ks ns swe cgl)
+	$(RUN) --suite paper-regime --model afno $(READING)
+	$(RUN) --suite cross-re --model afno $(READING) $(addprefix --pde single-,500 1000 10000)
+
+runs-ladder: install
+	$(BIN)/bench run --results results/whole-ladder --pde ns --model afno --model fno $(READING) --sweep steps=1500,6000,24000
 
 runs-paper: install
 	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers --pde burgers-weak \
@@ -27,6 +35,9 @@ runs-paper: install
 runs-leaderboard: RUN = $(BIN)/bench run --results results/whole-leaderboard --suite leaderboard
 runs-leaderboard: install
 	$(RUN) $(addprefix --pde ,burgers allen-cahn ks ns swe cgl) $(addprefix --model ,uno pino wno mno litefno freqmoe)
+	$(RUN) --seeds 1 --model afno $(addprefix --pde ,burgers allen-cahn ks ns swe cgl)
+	$(RUN) --seeds 1 --model unet --model dilresnet --pde burgers-forced --pde gray-scott
+	$(RUN) --seeds 1 --model afno-g
 	$(RUN) --model fno --model persistence --model solver
 
 APEBENCH = $(BIN)/bench run --suite apebench --results results/whole-$(@:runs-%=%)
@@ -41,6 +52,7 @@ runs-apebench-modern: install
 	$(APEBENCH) --recipe modern --model apebench-conv --set apebench-conv.noise=0.03 --pde apebench-kdv --pde apebench-ks
 	$(APEBENCH) --recipe modern --model apebench-res --set apebench-res.noise=0.03 \
 	    --pde apebench-dispersion --pde apebench-kdv --pde apebench-ks
+	$(APEBENCH) --recipe modern --model afno-g --pde apebench-burgers --pde apebench-kdv --pde apebench-ks
 
 publish-%: runs-%
 	rm -rf results/published/$*
@@ -60,6 +72,8 @@ reports: install
 	for name in $$(ls results/published); do \
 	    $(BIN)/bench report --results results/published/$$name --out reports/published/$$name || exit; \
 	done
+	$(BIN)/bench table --table verdicts --paper --out reports/published/verdicts.md \
+	    $(addprefix --results results/published/,quick ladder paper leaderboard)
 
 # The scores that `--published` shows, from every folder of results/published.
 ship: install

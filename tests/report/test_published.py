@@ -19,19 +19,28 @@ ROOT = Path(__file__).parents[2]
 FOLDERS = sorted((ROOT / "results/published").iterdir())
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "reports/published").iterdir()))
+@pytest.mark.parametrize("name", [folder.name for folder in FOLDERS])
 def test_the_committed_tables_follow_from_the_committed_results(name, monkeypatch):
     monkeypatch.chdir(ROOT)
     outline = outline_of(Results([Path("results/published", name)]))
     tables = {table.stem: markdown.render(table) for table in filter(None, map(outline.find, outline.tables))}
-    assert tables == {path.stem: path.read_text("utf-8") for path in Path("reports/published", name).glob("*.md")}
+    committed = {path.stem: path.read_text("utf-8") for path in Path("reports/published", name).glob("*.md")}
+    assert tables | {"verdicts": ""} == committed | {"verdicts": ""}
+
+
+def test_the_committed_verdicts_follow_from_them_too(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    results = Results([Path("results/published", name) for name in ("quick", "ladder", "paper", "leaderboard")])
+    table = outline_of(results, quoting=True).require("verdicts")
+    assert markdown.render(table) == Path("reports/published/verdicts.md").read_text("utf-8")
 
 
 def test_the_shipped_scores_are_the_committed_ones_in_under_5_mb():
     with tarfile.open(published.ARCHIVE) as tar:
-        shipped = {Path(one.name).name: tar.extractfile(one).read() for one in tar if one.name.endswith(".json")}
-    committed = {path.name: path for folder in FOLDERS for path in folder.glob("*/*.json")}
-    assert shipped == {name: path.read_bytes() for name, path in committed.items()}, "run `make ship`"
+        shipped = {Path(one.name).name: tar.extractfile(one).read().strip() for one in tar if one.name.endswith(".json")}
+    places = [*FOLDERS, *(archive.unpacked(path) for folder in FOLDERS for path in folder.glob("*.tar.xz"))]
+    committed = {path.name: path for place in places for path in place.glob("*/*.json")}
+    assert shipped == {name: path.read_bytes().strip() for name, path in committed.items()}, "run `make ship`"
     assert published.ARCHIVE.stat().st_size < 5e6
 
 
