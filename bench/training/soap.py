@@ -48,29 +48,35 @@ class SOAP(torch.optim.Optimizer):
         (settings,) = self.param_groups
         rate = settings["lr"] if spoilt is None else settings["lr"] * ~spoilt
         size = rate * self._correction
-        for stack in self._stacks:
-            # A model that trains in stages gives only some of its weights a gradient.
-            if not (rows := tuple(row for row, weight in enumerate(stack) if weight.grad is not None)):
-                continue
-            weights, kept = [stack[row] for row in rows], self.state[stack[0]]
+        for weights, state, fresh in self._active():
             grad = torch.stack([weight.grad for weight in weights])  # type: ignore[misc]
             if spoilt is not None:
                 grad.masked_fill_(spoilt, 0)
-            if not kept:
-                kept |= {"started": [], "tensors": _blank(len(stack), grad)}
-            if rows not in self._places:
-                self._places[rows] = torch.tensor(rows, device=grad.device)
-            whole: State = kept["tensors"]
-            places = self._places[rows]
-            state = whole if len(rows) == len(stack) else {name: part[places] for name, part in whole.items()}
-            if fresh := [place for place, row in enumerate(rows) if row not in kept["started"]]:
+            if fresh:
                 _start(state, grad, fresh)
-                kept["started"] += [rows[place] for place in fresh]
             if settings["taken"]:
                 for weight, change in zip(weights, _direction(grad, state).unbind(), strict=True):
                     weight.addcmul_(change, size, value=-1)
                     if settings["weight_decay"]:
                         weight.mul_(1 - rate * settings["weight_decay"])
+
+    def _active(self) -> Iterator[tuple[list[Tensor], State, list[int]]]:
+        """For each stack: the weights with a gradient, their state to change, and which of them are new to it.
+
+        A model that trains in stages gives only some of its weights a gradient.
+        """
+        for stack in self._stacks:
+            if not (rows := tuple(row for row, weight in enumerate(stack) if weight.grad is not None)):
+                continue
+            if not (kept := self.state[stack[0]]):
+                kept |= {"started": [], "tensors": _blank(len(stack), stack[0][None])}
+            if rows not in self._places:
+                self._places[rows] = torch.tensor(rows, device=stack[0].device)
+            whole, places = kept["tensors"], self._places[rows]
+            state = whole if len(rows) == len(stack) else {name: part[places] for name, part in whole.items()}
+            fresh = [place for place, row in enumerate(rows) if row not in kept["started"]]
+            kept["started"] += [rows[place] for place in fresh]
+            yield [stack[row] for row in rows], state, fresh
             for name in whole if state is not whole else ():
                 whole[name].index_copy_(0, places, state[name])
 
@@ -78,9 +84,8 @@ class SOAP(torch.optim.Optimizer):
     def count(self) -> None:
         (settings,) = self.param_groups
         if settings["taken"] and settings["taken"] % REFRESH == 0:
-            for stack in self._stacks:
-                if any(weight.grad is not None for weight in stack):
-                    _refresh(self.state[stack[0]]["tensors"], torch.Size([len(stack), *stack[0].shape]))
+            for weights, state, _ in self._active():
+                _refresh(state, torch.Size([len(weights), *weights[0].shape]))
         settings["taken"] += 1
         self._correct()
 
