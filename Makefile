@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test install runs-quick runs-ladder runs-paper runs-leaderboard runs-apebench runs-apebench-modern reports ship submit rescore
+.PHONY: demo test install runs-quick runs-ladder runs-paper runs-leaderboard runs-statistics runs-apebench runs-apebench-modern reports ship submit rescore
 
 demo: install
 	$(BIN)/bench run --suite demo
@@ -39,6 +39,9 @@ runs-leaderboard: install
 	$(RUN) --seeds 1 --model unet --model dilresnet --pde burgers-forced --pde gray-scott
 	$(RUN) --seeds 1 --model afno-g
 	$(RUN) --model fno --model persistence --model solver
+
+runs-statistics: install
+	$(BIN)/bench run --results results/whole-statistics --suite statistics --model afno-g --model fno --model solver
 
 APEBENCH = $(BIN)/bench run --suite apebench --results results/whole-$(@:runs-%=%)
 NETWORKS = $(addprefix --model apebench-,conv res unet dil fno) --model persistence

@@ -44,5 +44,5 @@ def table(
         print(f"Wrote {formats.write(made, out)}", file=sys.stderr)
     else:
         print(markdown.render(made), end="")
-    if made.name != SWEEP:  # which gathers the very settings that other tables leave out
+    if made.name not in (SWEEP, "verdicts"):  # which gather the very settings that other tables leave out
         display.remark(outline.results, made.commands if out else [])  # Markdown names them itself

@@ -4,6 +4,7 @@ import tomllib
 from importlib.resources import files
 from typing import Any
 
+from bench.store.records import MethodRecord
 from bench.store.results import Cell
 
 MODELS: dict[str, Any] = tomllib.loads(files("bench.report").joinpath("models.toml").read_text(encoding="utf-8"))
@@ -27,8 +28,11 @@ def own_problem(cell: Cell) -> bool:
     return bool(cell.case.origin) or not all(one["name"] and _is_built_in(one, one["name"]) for one in equations)
 
 
+def is_ours(model: MethodRecord) -> bool:
+    """Whether this project designed it."""
+    return model.base in MODELS["unpublished"]
+
+
 def is_published(cell: Cell) -> bool:
     """Whether the model is a method from the literature, as its authors describe it."""
-    return (
-        cell.model.role in ("paper", "extra") and cell.model.base not in MODELS["unpublished"] and not own_model(cell)
-    )
+    return cell.model.role in ("paper", "extra") and not is_ours(cell.model) and not own_model(cell)

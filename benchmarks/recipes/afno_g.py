@@ -1,8 +1,8 @@
-"""AFNO-G beside FNO under `modern`, on the validation data of the problems that it is developed on."""
+"""AFNO-G beside FNO under `modern`, on the validation data of the problems that it was developed on."""
 
 from validation import arguments, measure
 
-# `sorption`, `gray-scott`, `burgers-forced` and APEBench's scenarios are set aside until the design is frozen.
+# `sorption`, `gray-scott`, `burgers-forced` and APEBench's scenarios were set aside for the blind test.
 OPEN = [
     "burgers",
     "allen-cahn",

@@ -37,7 +37,9 @@ def test_the_committed_verdicts_follow_from_them_too(monkeypatch):
 
 def test_the_shipped_scores_are_the_committed_ones_in_under_5_mb():
     with tarfile.open(published.ARCHIVE) as tar:
-        shipped = {Path(one.name).name: tar.extractfile(one).read().strip() for one in tar if one.name.endswith(".json")}
+        shipped = {
+            Path(one.name).name: tar.extractfile(one).read().strip() for one in tar if one.name.endswith(".json")
+        }
     places = [*FOLDERS, *(archive.unpacked(path) for folder in FOLDERS for path in folder.glob("*.tar.xz"))]
     committed = {path.name: path for place in places for path in place.glob("*/*.json")}
     assert shipped == {name: path.read_bytes().strip() for name, path in committed.items()}, "run `make ship`"

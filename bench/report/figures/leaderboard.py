@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from bench.report.authorship import is_ours
 from bench.report.figures.canvas import WIDTH, Chart, error_limits, page
 from bench.report.figures.style import decades, drawable, line_style
 from bench.report.intervals import geometric_spread
@@ -26,14 +27,15 @@ def charts(view: View) -> list[Chart]:
     seeds = {name: scores(name, contests, view) for name in models}
     each = {name: np.array([geometric_mean([*ratios(name, c, view).values()]) for c in contests]) for name in models}
     score = {name: geometric_mean(values) for name, values in seeds.items()}
-    order = sorted(models, key=lambda name: (models[name].role == "control", np.nan_to_num(score[name], nan=math.inf)))
+    places = {name: (m.role == "control", np.nan_to_num(score[name], nan=math.inf), name) for name, m in models.items()}
+    order = sorted(models, key=places.__getitem__)
     ranked = [each[name] for name in order if models[name].role != "control"]
     if not ranked:
         return []
     caption = (
         f"Large dots: the geometric mean over {len(contests)} problems and the seeds, with its 95% interval."
         f" Small ones: single problems, where a diverged rollout counts as {WORST:g}. Controls are in italics,"
-        " and their lowest errors are drawn at the edge."
+        " and their lowest errors are drawn at the edge. A model that lacks a problem has no rank."
     )
     body = _TOP + _ROW * len(order) + _BOTTOM
     figure, height = page(body, f"{view.scale} {caption}", {})
@@ -51,6 +53,7 @@ def charts(view: View) -> list[Chart]:
         ax.plot([score[name] / factor, score[name] * factor], [row, row], color="black", linewidth=1.2, zorder=4)
         ax.plot(score[name], row, "o", color=colour, markersize=6.5, mew=0, zorder=3)
     marks = {name: f" (on {np.isfinite(each[name]).sum()})" if math.isnan(score[name]) else "" for name in order}
+    marks |= {name: " (this project's)" for name in order if is_ours(models[name]) and not marks[name]}
     ax.set_yticks(range(len(order)), [drawable(models[name].label, 22) + marks[name] for name in order])
     for name, label in zip(order, ax.get_yticklabels(), strict=True):
         label.set_fontstyle("italic" if models[name].role == "control" else "normal")

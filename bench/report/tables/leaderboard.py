@@ -8,6 +8,7 @@ import numpy as np
 
 from bench.core.trajectories import Array
 from bench.report import wording
+from bench.report.authorship import is_ours
 from bench.report.intervals import geometric_spread
 from bench.report.measures import FLOPS, TRAINING, TRAINING_FLOPS, Measure
 from bench.report.scope import Contest, View, error_in_words
@@ -87,6 +88,7 @@ def _gaps(model: str, contests: Sequence[Contest], view: View) -> str:
     ran = [contest for contest in contests if model in contest.cells]
     diverged = sum(bool(view.selection.error(contest).diverged(contest.cells[model])) for contest in ran)
     gaps = {
+        "this project's": any(is_ours(contest.cells[model].model) for contest in ran),
         f"on {len(ran)} of {len(contests)}": len(ran) < len(contests),
         f"diverged on {diverged}": diverged > 0,
         "lacks seeds": any(contest.shortfall(contest.cells[model]) for contest in ran),
