@@ -23,7 +23,9 @@ FOLDERS = sorted((ROOT / "results/published").iterdir())
 def test_the_committed_tables_follow_from_the_committed_results(name, monkeypatch):
     monkeypatch.chdir(ROOT)
     outline = outline_of(Results([Path("results/published", name)]))
-    tables = {table.stem: markdown.render(table) for table in filter(None, map(outline.find, outline.tables))}
+    tables = {
+        table.stem: markdown.render(table) for table in filter(None, map(outline.find_if_it_fits, outline.tables))
+    }
     committed = {path.stem: path.read_text("utf-8") for path in Path("reports/published", name).glob("*.md")}
     assert tables | {"verdicts": ""} == committed | {"verdicts": ""}
 
