@@ -23,9 +23,11 @@ Step = Callable[[Tensor, Inputs], Tensor]
 WORTH_CAPTURING = 16  # steps of a rollout
 
 
-def fields_per_pass(grid: Sequence[int], device: torch.device, cpu_points: int = 16384) -> int:
+def fields_per_pass(
+    grid: Sequence[int], device: torch.device, cpu_points: int = 16384, gpu_points: int = 1 << 18
+) -> int:
     """How many fields to treat at once: what stays in a CPU's cache, or what keeps a GPU busy."""
-    points = cpu_points * torch.get_num_threads() if device.type == "cpu" else 1 << 18
+    points = cpu_points * torch.get_num_threads() if device.type == "cpu" else gpu_points
     return max(1, points // math.prod(grid))
 
 
@@ -104,9 +106,9 @@ def prepared_step(model: Model, inputs: Inputs, steps: float = math.inf) -> Step
     if model.defines("advancer") and not model.defines("step"):
         advance = model.advancer(inputs.params.clone())
         step = lambda state, now: advance(state)  # noqa: E731
+    wanted = steps >= WORTH_CAPTURING and model.learns and graphs.wanted(model, inputs.params.device)
     # A CUDA graph replays kernels on fixed addresses, so it cannot serve weights that are computed anew.
-    fixed = steps >= WORTH_CAPTURING and model.learns and not any(map(parametrize.is_parametrized, model.modules()))
-    return _replayed(model, step) if fixed and graphs.wanted(model, inputs.params.device) else step
+    return _replayed(model, step) if wanted and not any(map(parametrize.is_parametrized, model.modules())) else step
 
 
 def _replayed(model: Model, step: Step) -> Step:

@@ -167,7 +167,4 @@ def solver_and_group(simulator: Simulator, device: torch.device) -> tuple[Solver
 
 
 def _group_size(simulator: Simulator, device: torch.device) -> int:
-    if not simulator.batched:
-        return 1
-    shape = simulator.grid_shape()
-    return max(1, GPU_POINTS // math.prod(shape)) if device.type == "cuda" else fields_per_pass(shape, device, 65536)
+    return fields_per_pass(simulator.grid_shape(), device, 65536, GPU_POINTS) if simulator.batched else 1

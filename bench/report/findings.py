@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bench.core.errors import UsageError
-from bench.report.authorship import MODELS, is_published, own_model, own_problem
+from bench.report.authorship import MODELS, is_ours, is_published, own_model, own_problem
 from bench.report.comparison import Comparison
 from bench.report.scope import View, error_in_words
 from bench.report.tables import marks, summaries
@@ -43,7 +43,7 @@ def compared(view: View) -> str:
     text += " Each is given the start of a trajectory and predicts the rest from its own output, which is a rollout."
     if controls := [cell.model.label for cell in cells if not marks.is_ranked(cell)]:
         text += f" Controls are yardsticks, and are not ranked: {listed(controls)}."
-    if own := [cell.model.label for cell in cells if cell.model.base in MODELS["unpublished"] and not own_model(cell)]:
+    if own := [cell.model.label for cell in cells if is_ours(cell.model) and not own_model(cell)]:
         text += f" This project's own designs, from no paper: {listed(own)}."
     return text
 

@@ -107,9 +107,8 @@ class Store:
     def save_archive(self, runs: Iterable[tuple[Result, Mapping[str, Array]]]) -> None:
         """Packed runs, all in one file."""
         files = archived(runs)
-        archive.write(
-            self.folder / f"runs-{digest({name: zlib.crc32(content) for name, content in files.items()})}.tar.xz", files
-        )
+        name = digest({name: zlib.crc32(content) for name, content in files.items()})
+        archive.write(self.folder / f"runs-{name}.tar.xz", files)
 
     def result(self, key: str) -> Result | None:
         """The run's result, else its last failure. A damaged file counts as a failure, and is run again."""

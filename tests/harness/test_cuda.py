@@ -21,9 +21,8 @@ pytestmark = [
     pytest.mark.filterwarnings("error:going on without CUDA graphs"),
 ]
 RANDOM = ("afno-g", "pde-refiner")  # they draw noise, and each kind of device has its own generator
-LEARNED = [
-    name for name, plugin in MODELS.built_in.items() if plugin.cls.learns and name != "linear"
-]  # it takes no steps
+# `linear` is fitted, and takes no optimiser steps.
+LEARNED = [name for name, plugin in MODELS.built_in.items() if plugin.cls.learns and name != "linear"]
 
 
 @pytest.fixture(autouse=True)
@@ -53,9 +52,11 @@ def trained(model, **recipe):
     return losses, torch.cat(list(stream(model.eval(), batch.frames[:, 0], batch.inputs, range(1, 21), 20)), 1)
 
 
+@pytest.mark.parametrize("graphs", ["0", "1"])
 @pytest.mark.parametrize(("pde", "grid"), [("burgers", (64,)), ("ns", (32, 32))])
 @pytest.mark.parametrize("name", [name for name in LEARNED if name not in RANDOM])
-def test_training_and_rollouts_agree(name, pde, grid):
+def test_training_and_rollouts_agree(name, pde, grid, graphs, monkeypatch):
+    monkeypatch.setenv("BENCH_CUDA_GRAPHS", graphs)
     cpu = bench.build_model(name, pde=pde, grid=grid, scale="smoke")
     found = trained(copy.deepcopy(cpu).cuda()), trained(cpu)
     assert all(close(ours, theirs, 2e-2) for ours, theirs in zip(*found, strict=True))
