@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from bench.paper.evidence import EXPONENT_MARGIN, TIME_MARGIN, Question
 from bench.paper.printed import HORIZON, MAIN, PAPER
@@ -92,9 +93,11 @@ class Claim:
     def timed(self) -> bool:
         return "cost" in self.studies
 
-    def takes(self, key: str) -> bool:
-        """Whether a key of the reading applies. Where AFNO meets its own variants or a clock, it keeps its sizes."""
-        return not key.startswith(f"{PAPER.subject}.") or bool({*MAIN, "cross-re"}.intersection(self.studies))
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The part of the reading that applies. Where AFNO meets its own variants or a clock, it keeps its sizes."""
+        resized, own = {*MAIN, "cross-re"}.intersection(self.studies), f"{PAPER.subject}."
+        return {key: value for key, value in PAPER.reading.items() if resized or not key.startswith(own)}
 
     @property
     def statement(self) -> str:

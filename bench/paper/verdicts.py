@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, get_args
 
 from bench.paper.claims import CLAIMS, Cast, Claim
@@ -110,11 +111,16 @@ class Verdict:
     claim: Claim
     closest: Trial
     modern: Trial
-    others: list[Trial]  # with models, data or settings that change the outcome of some check
+    results: Results
 
     @property
     def word(self) -> str:
         return self.closest.word
+
+    @cached_property
+    def others(self) -> list[Trial]:
+        """With models, data or settings that change the outcome of some check."""
+        return list(_others(self.claim, self.results))
 
 
 def _checks(claim: Claim, cast: Cast, found: Mapping[str, Ladder]) -> list[Check]:
@@ -131,9 +137,8 @@ def _command(claim: Claim, checks: list[Check], setting: Mapping[str, Any], resu
     )
 
 
-def _others(claim: Claim, found: Mapping[str, Ladder], results: Results) -> Iterator[Trial]:
-    """What changes with models and data that the claim does not have."""
-    printed = ladders(results, claim.studies, {})
+def _others(claim: Claim, results: Results) -> Iterator[Trial]:
+    found, printed = ladders(results, claim.studies, claim.reading), ladders(results, claim.studies, {})
     changes = {
         "At full amplitude under the paper's recipe, with the default reading": (Cast(), printed),
         "There, with AFNO-Tuned in its place": (Cast(subject=PAPER.tuned), printed),
@@ -151,16 +156,16 @@ def _others(claim: Claim, found: Mapping[str, Ladder], results: Results) -> Iter
 
 
 def judge(results: Results, claim: Claim) -> Verdict:
-    reading = {key: value for key, value in PAPER.reading.items() if claim.takes(key)}
-    found = ladders(results, claim.studies, reading)
+    found = ladders(results, claim.studies, claim.reading)
     checks = answers(claim.questions(Cast(weak=True)), PAPER.subject, found, reproducing=True)
-    closest = Trial(CLOSEST, checks, True, _command(claim, checks, reading, results))
+    closest = Trial(CLOSEST, checks, True, _command(claim, checks, claim.reading, results))
     # No recipe changes how long a rollout takes.
     recipe = {} if claim.timed else {"recipe": "modern"}
     checks = _checks(claim, Cast(), ladders(results, claim.studies, recipe))
     modern = Trial(MODERN, checks, False, _command(claim, checks, recipe, results))
-    return Verdict(claim, closest, modern, list(_others(claim, found, results)))
+    return Verdict(claim, closest, modern, results)
 
 
+@lru_cache(maxsize=1)  # a report shows them twice: as a chapter and as a table
 def verdicts(results: Results) -> list[Verdict]:
     return [judge(results, claim) for claim in CLAIMS]

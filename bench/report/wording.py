@@ -41,6 +41,11 @@ def short(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
+def spread(factor: float) -> str:
+    """An interval as a factor either way, or nothing where one seed gives none."""
+    return f"×/÷{short(float(f'{factor:.3g}'))}" if factor >= 1 else ""
+
+
 def count(value: float) -> str:
     value = float(f"{value:.3g}")
     for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):

@@ -56,7 +56,7 @@ FLIPS = [
 def verdict(folder, key, changes=(), **options):
     claim = BY_KEY[key]
     models, cases = TRUE[claim.studies[0]]
-    reading = {key: value for key, value in PAPER.reading.items() if claim.takes(key)}
+    reading = claim.reading
     options = {"scale": "paper"} | options | {"overrides": reading | options.get("overrides", {})}
     return judge(construct(folder, models | dict(changes), cases, claim.studies[0], **options), claim)
 

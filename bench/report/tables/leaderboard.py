@@ -38,7 +38,7 @@ def _entry(seeds: Array) -> Entry:
     score, factor = geometric_mean(seeds), geometric_spread(seeds)
     if math.isnan(score):
         return Entry(NOTHING)
-    return Entry(wording.compact(score), f"×/÷{wording.short(factor)}" if factor > 1 else "")
+    return Entry(wording.compact(score), wording.spread(factor) if factor > 1 else "")
 
 
 def table(sheet: Sheet) -> Table:

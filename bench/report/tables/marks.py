@@ -39,7 +39,7 @@ def entry(measure: Measure, cell: Cell, deviation: bool = False) -> Entry:
     if deviation:
         return Entry(text, f"±{wording.compact(float(values.std(ddof=1)), 2)}")
     factor = float(spread_factor(values)) if measure.ranked else math.nan
-    return Entry(text, "" if math.isnan(factor) else f"×/÷{wording.short(factor)}")
+    return Entry(text, wording.spread(factor))
 
 
 def is_ranked(cell: Cell) -> bool:
