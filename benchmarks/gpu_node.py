@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tarfile
 import time
+import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -29,7 +30,8 @@ PACKAGES = """
 PLATFORMS = ("manylinux_2_28_x86_64", "manylinux_2_17_x86_64", "manylinux2014_x86_64")
 TO_FINISH = 20  # seconds kept back for stopping and for the archive
 FIRST = "--model afno --model fno --model pino --model wno --model deeponet --model fno-residual --model persistence"
-READING = "--set afno.modes=5 --set afno.layers=2"  # as in bench/paper/paper.toml
+PAPER = tomllib.loads((ROOT / "bench/paper/paper.toml").read_text(encoding="utf-8"))
+READING = " ".join(f"--set {key}={value}" for key, value in PAPER["reading"].items())
 # The most informative first: the paper's own amplitudes, then its Tables I and II, then the rest.
 RUNS = {
     "weak-and-ks": f"--pde burgers-weak --pde allen-cahn-weak --pde ks {FIRST} {READING}",
