@@ -31,22 +31,32 @@ runs-paper: install
 	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers --pde burgers-weak \
 	    --model afno --model fno --model fno-residual --model persistence --model solver
 
-# The part of the leaderboard that has been run so far.
+# The part of the leaderboard that has been run so far. A model with one seed has three where it is close to the best.
+SIX = $(addprefix --pde ,burgers allen-cahn ks ns swe cgl)
+NOISY = --model $(1) --set $(1).noise=0.03
 runs-leaderboard: RUN = $(BIN)/bench run --results results/whole-leaderboard --suite leaderboard
 runs-leaderboard: install
-	$(RUN) $(addprefix --pde ,burgers allen-cahn ks ns swe cgl) $(addprefix --model ,uno pino wno mno litefno freqmoe)
-	$(RUN) --seeds 1 --model afno $(addprefix --pde ,burgers allen-cahn ks ns swe cgl)
-	$(RUN) --seeds 1 --model unet --model dilresnet --pde burgers-forced --pde gray-scott
-	$(RUN) --seeds 1 --model afno-g
-	$(RUN) --model fno --model persistence --model solver
+	$(RUN) $(SIX) $(addprefix --model ,uno pino wno mno litefno freqmoe)
+	$(RUN) --seeds 1 $(SIX) --model afno
+	$(RUN) --seeds 1 $(call NOISY,dilresnet) $(call NOISY,unet)
+	$(RUN) --seeds 1 $(addprefix --model ,uno mno unet dilresnet sgno-v2)
+	$(RUN) $(call NOISY,dilresnet) $(addprefix --pde ,ks cgl sorption acoustics gray-scott)
+	$(RUN) $(call NOISY,unet) --pde euler --pde kolmogorov
+	$(RUN) --model dilresnet $(addprefix --pde ,burgers allen-cahn kdv lorenz96 gray-scott)
+	$(RUN) --model unet --pde kolmogorov
+	$(RUN) --model sgno-v2 --pde burgers-forced
+	$(RUN) --model afno-g --model fno --model persistence --model solver
 
+runs-statistics: RUN = $(BIN)/bench run --results results/whole-statistics --suite statistics
 runs-statistics: install
-	$(BIN)/bench run --results results/whole-statistics --suite statistics --model afno-g --model fno --model solver
+	$(RUN) $(call NOISY,dilresnet) $(call NOISY,unet)
+	$(RUN) $(addprefix --model ,afno-g fno uno unet dilresnet sgno-v2 solver)
 
 APEBENCH = $(BIN)/bench run --suite apebench --results results/whole-$(@:runs-%=%)
 NETWORKS = $(addprefix --model apebench-,conv res unet dil fno) --model persistence
 runs-apebench: install
 	$(APEBENCH) --model sgno-v2 --pde apebench-kdv --pde apebench-ks
+	$(APEBENCH) --model afno-g --pde apebench-burgers --pde apebench-kdv --pde apebench-ks
 	$(APEBENCH) $(NETWORKS) --model linear --seeds 3
 
 # Noise is tried where `modern` has a higher validation error than APEBench's own recipe.

@@ -33,9 +33,10 @@ def charts(view: View) -> list[Chart]:
     if not ranked:
         return []
     caption = (
-        f"Large dots: the geometric mean over {len(contests)} problems and the seeds, with its 95% interval."
-        f" Small ones: single problems, where a diverged rollout counts as {WORST:g}. Controls are in italics,"
-        " and their lowest errors are drawn at the edge. A model that lacks a problem has no rank."
+        f"Large dots: the geometric mean over {len(contests)} problems and the seeds, with its 95% interval if there"
+        f" are several. Small ones: single problems; divergence by the scored step counts as {WORST:g}."
+        " Controls are in italics, and their lowest errors are drawn at the edge."
+        " A model that lacks a problem has no rank."
     )
     body = _TOP + _ROW * len(order) + _BOTTOM
     figure, height = page(body, f"{view.scale} {caption}", {})

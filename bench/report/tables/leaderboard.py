@@ -74,7 +74,7 @@ def table(sheet: Sheet) -> Table:
     blocks = [Block("", rows)]
     notes = [
         f"Geometric means, over problems and seeds, of the error relative to {REFERENCE}'s, and of the costs."
-        f" A problem on which any rollout diverged counts as {WORST:g}, as does any larger ratio."
+        f" A problem on which any rollout diverged by the scored step counts as {WORST:g}, as does any larger ratio."
         " A model has no score where it lacks a problem.",
         f"{error_in_words(contests, view.selection)}.",
         *(f"{kind}: {', '.join(c.case.label for c in group)}." for kind, group in groups.items() if kind != ALL),
