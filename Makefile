@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test install runs-quick runs-ladder runs-paper runs-leaderboard runs-statistics runs-apebench runs-apebench-modern reports ship submit rescore
+.PHONY: demo test install runs-quick runs-ladder runs-weak runs-modern runs-paper runs-leaderboard runs-statistics runs-apebench runs-apebench-modern reports ship submit rescore
 
 demo: install
 	$(BIN)/bench run --suite demo
@@ -25,7 +25,21 @@ runs-quick: install
 	$(RUN) --suite cross-re --model afno $(READING) $(addprefix --pde single-,500 1000 10000)
 
 runs-ladder: install
+	$(BIN)/bench run --results results/whole-ladder --pde ns --model afno --set afno.modes=5 --set afno.layers=4 --sweep steps=1500,6000
 	$(BIN)/bench run --results results/whole-ladder --pde ns --model afno --model fno $(READING) --sweep steps=1500,6000,24000
+
+# Claims 5 and 6 at the paper's amplitude; then claims 4 to 6 under `modern`.
+ABLATIONS = --suite ablation $(addprefix --model ,afno afno-conv afno-res afno-mlp afno-ar)
+SENSITIVITY = --suite sensitivity --model afno $(addprefix --model afno-,small large with-rec balanced flow-heavy roll-heavy)
+runs-weak: install
+	$(BIN)/bench run --results results/whole-weak --pde burgers-weak $(SENSITIVITY)
+	$(BIN)/bench run --results results/whole-weak --pde burgers-weak $(ABLATIONS)
+
+runs-modern: RUN = $(BIN)/bench run --results results/whole-modern --recipe modern
+runs-modern: install
+	$(RUN) --pde burgers $(SENSITIVITY)
+	$(RUN) --pde burgers $(ABLATIONS)
+	$(RUN) --suite cross-re $(addprefix --pde single-,500 1000 10000) $(addprefix --model ,afno fno uno pino wno mno deeponet)
 
 runs-paper: install
 	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers --pde burgers-weak \
@@ -86,7 +100,7 @@ reports: install
 	    $(BIN)/bench report --results results/published/$$name --out reports/published/$$name || exit; \
 	done
 	$(BIN)/bench table --table verdicts --paper --out reports/published/verdicts.md \
-	    $(addprefix --results results/published/,quick ladder paper leaderboard)
+	    $(addprefix --results results/published/,quick ladder weak paper leaderboard modern)
 
 # The scores that `--published` shows, from every folder of results/published.
 ship: install

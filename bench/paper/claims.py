@@ -8,7 +8,7 @@ from bench.paper.evidence import EXPONENT_MARGIN, TIME_MARGIN, Question
 from bench.paper.printed import HORIZON, MAIN, PAPER
 from bench.paper.tables import LATENCY
 from bench.paper.theory import GROWTH, SATURATED, SPECTRUM
-from bench.report.measures import at_step, fixed_step, one_step
+from bench.report.measures import Measure, at_step, fixed_step, one_step
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,19 @@ def _reynolds(cast: Cast) -> Iterator[Question]:
             yield Question(case, at_step(key), PAPER.classical, others=cast.added, tables=["2"])
 
 
+def _studied_error(case: str) -> Measure:
+    """At the paper's step, although a PDE that is added with --pde has its own, longer, rollout."""
+    return at_step("rel_l2", fixed_step(PAPER.studied_steps[PAPER.weak.get(case, case)]))
+
+
 def _ablation(cast: Cast) -> Iterator[Question]:
     for case in cast.studied:
-        yield from (Question(case, at_step("rel_l2"), [variant], tables=["5"]) for variant in PAPER.ablations)
+        yield from (Question(case, _studied_error(case), [variant], tables=["5"]) for variant in PAPER.ablations)
 
 
 def _sensitivity(cast: Cast) -> Iterator[Question]:
-    error = at_step("rel_l2")
     for case in cast.studied:
+        error = _studied_error(case)
         # This claim is that the weights matter little, so it has a lower end too.
         yield from (Question(case, error, [variant], 3, 1 / 3, tables=["3", "5"]) for variant in PAPER.weights)
         yield Question(case, error, [PAPER.smaller], tables=["6"])
@@ -145,15 +150,15 @@ CLAIMS = (
         "Ablations",
         ["ablation"],
         _ablation,
-        "On both PDEs, Rel.L2 at the last step over each variant's is under 1.",
+        "On both PDEs, Rel.L2 at the step of Table V over each variant's is under 1.",
     ),
     Claim(
         "sensitivity",
         "Sensitivity",
         ["sensitivity"],
         _sensitivity,
-        "On both PDEs, Rel.L2 at the last step is within a factor of 3 of that with each other set of weights, under"
-        " the smaller model's, and under twice the larger model's.",
+        "On both PDEs, Rel.L2 at the step of Table V is within a factor of 3 of that with each other set of weights,"
+        " under the smaller model's, and under twice the larger model's.",
     ),
     Claim(
         "spectrum",

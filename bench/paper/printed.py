@@ -21,6 +21,7 @@ class Paper(Settings):
     long_horizon: list[str]
     pdes: list[str]
     studied: list[str]
+    studied_steps: dict[str, int]
     reynolds: list[str]
     weights: list[str]
     smaller: str

@@ -1,7 +1,7 @@
 """The results of `bench run --sweep`: one study for each value of one setting."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bench.report import wording
@@ -58,6 +58,20 @@ def _gathered(manifests: list[Manifest], stores: list[Store]) -> Study:
     return study
 
 
+def _as_one(manifest: Manifest) -> Manifest:
+    """The swept value may change a case, whose earlier runs would then count as replaced."""
+    return _unswept(manifest).replace(cases=tuple(case.replace(identity=case.name) for case in manifest.cases))
+
+
+def _renamed(study: Study, whole: Study) -> Study:
+    """A row's name depends on its namesakes, so each value takes the names that the `whole` sweep gives."""
+    known = {(model.name.partition("[")[0], model.label): model for model in whole.models}
+    rows = {m.name: m if "[" in m.name else known.get((m.name, m.label), m) for m in study.models}
+    cells = {(case, rows[name].name): replace(cell, model=rows[name]) for (case, name), cell in study.cells.items()}
+    skipped = {(case, rows[name].name): reason for (case, name), reason in study.skipped.items()}
+    return replace(study, models=list(rows.values()), cells=cells, skipped=skipped)
+
+
 def last_sweep(results: Results) -> Sweep | None:
     """The newest sweep in the folders, with the values of earlier ones that differ from it in nothing else."""
     stores = [Store(folder) for folder in results.folders]
@@ -68,9 +82,10 @@ def last_sweep(results: Results) -> Sweep | None:
     for manifest in swept:
         if _kind(manifest) == _kind(newest):
             by_value.setdefault(json.dumps(manifest.overrides[newest.sweep]), []).insert(0, manifest)
-    found = [(json.loads(value), _gathered(group, stores)) for value, group in by_value.items()]
+    manifests = [manifest for group in by_value.values() for manifest in group]
+    whole = gather([_as_one(manifest) for manifest in sorted(manifests, key=lambda m: -m.created)], stores)
+    found = [(json.loads(value), _renamed(_gathered(group, stores), whole)) for value, group in by_value.items()]
     if all(_is_number(value) for value, _ in found):
         found.sort(key=lambda pair: pair[0])
-    manifests = [manifest for group in by_value.values() for manifest in group]
     values, studies = zip(*found, strict=True)
     return Sweep(newest.sweep, list(values), list(studies), manifests, wording.scale_line(_unswept(newest)))

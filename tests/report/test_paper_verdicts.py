@@ -96,7 +96,7 @@ def test_a_small_gap_needs_seeds_to_decide(tmp_path, error):
 
 
 def test_a_diverged_rival_loses_and_two_diverged_models_decide_nothing(tmp_path):
-    lost = Behaviour(1e-9, diverges=50)
+    lost = Behaviour(1e-9, diverges=15)
     assert verdict(tmp_path / "a", "ablation", {"afno-ar": lost}).word == "supported"
     assert verdict(tmp_path / "b", "ablation", dict.fromkeys(["afno", *PAPER.ablations], lost)).word == "inconclusive"
 
@@ -269,3 +269,12 @@ def test_chance_alone_rarely_decides_a_claim():
 def test_three_seeds_are_enough_for_a_wide_gap():
     assert _rate("contradicted", lambda pde, name: 3 if name == "afno" else 1, 3, 20) > 0.9
     assert _rate("supported", lambda pde, name: 0.1 if name == "afno" else 1, 3, 20) > 0.9
+
+
+@pytest.mark.parametrize(("key", "rival"), [("ablation", "afno-res"), ("sensitivity", "afno-small")])
+def test_variants_are_met_at_the_papers_step_however_long_the_rollout(tmp_path, key, rival):
+    late = {("burgers-weak", "afno"): replace(GOOD, diverges=90), ("ns", "afno"): replace(GOOD, diverges=30)}
+    assert verdict(tmp_path / "late", key, special=late).word == "supported"
+    early = {("burgers-weak", "afno"): replace(GOOD, diverges=70)}
+    checks = verdict(tmp_path / "early", key, special=early).closest.checks
+    assert [check.outcome for check in checks if check.rival == rival] == ["fails", "holds"]

@@ -32,7 +32,8 @@ def test_the_committed_tables_follow_from_the_committed_results(name, monkeypatc
 
 def test_the_committed_verdicts_follow_from_them_too(monkeypatch):
     monkeypatch.chdir(ROOT)
-    results = Results([Path("results/published", name) for name in ("quick", "ladder", "paper", "leaderboard")])
+    names = "quick", "ladder", "weak", "paper", "leaderboard", "modern"
+    results = Results([Path("results/published", name) for name in names])
     table = outline_of(results, quoting=True).require("verdicts")
     assert markdown.render(table) == Path("reports/published/verdicts.md").read_text("utf-8")
 

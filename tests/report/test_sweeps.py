@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from constructed import Behaviour, construct
+from constructed import Behaviour, case, construct
 
 import bench
 
@@ -10,7 +10,8 @@ import bench
 def sweep(key, errors, **shared):
     for value, error in errors.items():
         models = {"fno": Behaviour(error, 0), "persistence": Behaviour(0.5, 0)}
-        construct(Path("results"), models, overrides={key: value} | shared, sweep=key)
+        cases = [case("burgers").replace(identity=f"{key}={value}")]
+        construct(Path("results"), models, cases, overrides={key: value} | shared, sweep=key)
 
 
 @pytest.mark.parametrize("key", ["train", "fno.width"])
@@ -29,6 +30,15 @@ def test_a_sweep_is_one_table_and_one_figure_in_the_order_of_its_values(cli, key
     assert bench.figure("sweep").axes[0].lines[0].get_xydata().tolist() == [[8, 0.3], [32, 0.1], [128, 0.01]]
     assert cli("pack --out small").code == 0
     assert cli("table --table sweep --results small").out == cli("table --table sweep").out
+
+
+@pytest.mark.parametrize("wide", [{8: 0.2}, {16: 0.2}])
+def test_a_model_under_two_settings_has_one_row_for_each(cli, wide):
+    sweep("train", wide, **{"fno.width": 64})
+    sweep("train", {8: 0.3, 32: 0.1})
+    rows = bench.table("sweep").query("model != 'persistence'")
+    found = {model: dict(zip(row.train, row.rel_l2, strict=True)) for model, row in rows.groupby("model")}
+    assert found == {"fno": {8: 0.3, 32: 0.1}, "fno[width=64]": wide}
 
 
 def test_words_keep_their_order(cli, typeset):
