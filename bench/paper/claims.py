@@ -1,6 +1,6 @@
 """The paper's eight claims, each as the questions that decide it. The rules are fixed here, apart from any result."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,7 +20,7 @@ class Cast:
     weak: bool = False  # whether Burgers and Allen–Cahn have the paper's tiny amplitude
     reynolds: Sequence[str] = field(default_factory=lambda: PAPER.reynolds)
 
-    def _at_its_amplitude(self, pdes: Sequence[str]) -> list[str]:
+    def _at_its_amplitude(self, pdes: Iterable[str]) -> list[str]:
         weakened = {pde: name for name, pde in PAPER.weak.items() if self.weak}
         return [weakened.get(pde, pde) for pde in pdes]
 
@@ -59,7 +59,7 @@ def _reynolds(cast: Cast) -> Iterator[Question]:
 
 def _studied_error(case: str) -> Measure:
     """At the paper's step, although a PDE that is added with --pde has its own, longer, rollout."""
-    return at_step("rel_l2", fixed_step(PAPER.studied_steps[PAPER.weak.get(case, case)]))
+    return at_step("rel_l2", fixed_step(PAPER.studied[PAPER.weak.get(case, case)]))
 
 
 def _ablation(cast: Cast) -> Iterator[Question]:

@@ -20,8 +20,7 @@ class Paper(Settings):
     classical: list[str]
     long_horizon: list[str]
     pdes: list[str]
-    studied: list[str]
-    studied_steps: dict[str, int]
+    studied: dict[str, int]
     reynolds: list[str]
     weights: list[str]
     smaller: str

@@ -46,7 +46,7 @@ def _p_in_words(p: float) -> str:
     return "< 0.0001" if p < 1e-4 else f"= {p:.2g}"
 
 
-def _ratio(contest: Contest, selection: Selection, first: str, second: str) -> Ratio | None:
+def ratio_of(contest: Contest, selection: Selection, first: str, second: str) -> Ratio | None:
     measure = selection.error(contest)
     if not measure.ranked:
         raise UsageError(f"{measure.key} is not an error, so its ratio says little; choose another --metric")
@@ -64,7 +64,7 @@ class Comparison:
         if first == second:
             raise UsageError(f"name two different models, not {first} twice")
         shared = [contest for contest in view.contests if {first, second} <= contest.cells.keys()]
-        found = [(contest, ratio) for contest in shared if (ratio := _ratio(contest, view.selection, first, second))]
+        found = [(contest, ratio) for contest in shared if (ratio := ratio_of(contest, view.selection, first, second))]
         if not found:
             raise UsageError(f"there is no problem here on which both {first} and {second} have this error")
         self.view, self.contests, self.ratios = view, [pair[0] for pair in found], [pair[1] for pair in found]
