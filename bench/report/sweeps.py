@@ -1,15 +1,16 @@
 """The results of `bench run --sweep`: one study for each value of one setting."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from bench.report import wording
 from bench.report.scope import Contest, Selection, contests_of
 from bench.store.folder import Store
+from bench.store.gather import gather_apart
 from bench.store.overrides import shared
 from bench.store.records import Manifest
-from bench.store.results import Results, Study, gather
+from bench.store.results import Results, Study
 
 
 @dataclass(frozen=True)
@@ -49,27 +50,14 @@ def _kind(manifest: Manifest) -> tuple[object, ...]:
     return manifest.sweep, manifest.study, manifest.scale, shared(_unswept(manifest))
 
 
-def _gathered(manifests: list[Manifest], stores: list[Store]) -> Study:
+def _gathered(groups: list[list[Manifest]], stores: list[Store]) -> list[Study]:
     """The swept value is a column, so it must not enter a model's label as the model's other settings do."""
-    key = manifests[0].sweep
-    study = gather(list(map(_unswept, manifests)), stores)
-    for cell in study.cells.values():
-        cell.manifest = cell.manifest.replace(overrides=cell.manifest.overrides | {key: manifests[0].overrides[key]})
-    return study
-
-
-def _as_one(manifest: Manifest) -> Manifest:
-    """The swept value may change a case, whose earlier runs would then count as replaced."""
-    return _unswept(manifest).replace(cases=tuple(case.replace(identity=case.name) for case in manifest.cases))
-
-
-def _renamed(study: Study, whole: Study) -> Study:
-    """A row's name depends on its namesakes, so each value takes the names that the `whole` sweep gives."""
-    known = {(model.name.partition("[")[0], model.label): model for model in whole.models}
-    rows = {m.name: m if "[" in m.name else known.get((m.name, m.label), m) for m in study.models}
-    cells = {(case, rows[name].name): replace(cell, model=rows[name]) for (case, name), cell in study.cells.items()}
-    skipped = {(case, rows[name].name): reason for (case, name), reason in study.skipped.items()}
-    return replace(study, models=list(rows.values()), cells=cells, skipped=skipped)
+    studies = gather_apart([list(map(_unswept, group)) for group in groups], stores)
+    for (newest, *_), study in zip(groups, studies, strict=True):
+        swept = {newest.sweep: newest.overrides[newest.sweep]}
+        for cell in study.cells.values():
+            cell.manifest = cell.manifest.replace(overrides=cell.manifest.overrides | swept)
+    return studies
 
 
 def last_sweep(results: Results) -> Sweep | None:
@@ -83,8 +71,7 @@ def last_sweep(results: Results) -> Sweep | None:
         if _kind(manifest) == _kind(newest):
             by_value.setdefault(json.dumps(manifest.overrides[newest.sweep]), []).insert(0, manifest)
     manifests = [manifest for group in by_value.values() for manifest in group]
-    whole = gather([_as_one(manifest) for manifest in sorted(manifests, key=lambda m: -m.created)], stores)
-    found = [(json.loads(value), _renamed(_gathered(group, stores), whole)) for value, group in by_value.items()]
+    found = list(zip(map(json.loads, by_value), _gathered(list(by_value.values()), stores), strict=True))
     if all(_is_number(value) for value, _ in found):
         found.sort(key=lambda pair: pair[0])
     values, studies = zip(*found, strict=True)

@@ -1,14 +1,26 @@
 """The manifests of several commands, joined into the cells of one table."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 from bench.store import overrides
 from bench.store.folder import Store
 from bench.store.naming import Block, Row, named_blocks, named_rows
 from bench.store.records import Manifest, MethodRecord, Result, RunRecord, Skipped, TaskRecord
 from bench.store.study import Cell, Study
+
+
+class _Joined(NamedTuple):
+    """What several manifests hold together, before its rows and blocks have names."""
+
+    blocks: dict[Block, TaskRecord]
+    rows: dict[Row, MethodRecord]
+    # By a block and a row of any version: the row, and its newest run with that manifest, or why it was skipped.
+    holders: dict[tuple[Block, Row], tuple[Row, Manifest, RunRecord | str]]
+    keys: dict[tuple[Block, Row], dict[int, str]]  # of those runs, by seed
+    replaced: dict[str, dict[str, None]]  # by case, the models whose earlier runs are not shown
 
 
 class _Finder:
@@ -65,14 +77,23 @@ def gather(manifests: Sequence[Manifest], stores: Sequence[Store]) -> Study:
     Namesakes from other places, and a model under other settings of its own, stand side by side. Where the same
     model met the same case again after a change, only the newest is shown, and `Study.replaced` says so.
     """
+    return gather_apart([manifests], stores)[0]
+
+
+def gather_apart(groups: Sequence[Sequence[Manifest]], stores: Sequence[Store]) -> list[Study]:
+    """A study for each group of manifests, such that a row's name means the same in all of them."""
     finder = _Finder(stores)
+    for manifest in sorted(chain(*groups), key=lambda m: -m.created):
+        for model in manifest.models:  # the newest code is the newest of any group
+            finder.row(manifest, model)
+    joined = [_join(group, finder) for group in groups]
+    names = named_rows({row: model for one in joined for row, model in one.rows.items()}, finder.newest)
+    return [_study(group[0], one, names, finder) for group, one in zip(groups, joined, strict=True)]
+
+
+def _join(manifests: Sequence[Manifest], finder: _Finder) -> _Joined:
     listed = [{model.name: (finder.row(m, model), model) for model in m.models} for m in manifests]
-    blocks: dict[Block, TaskRecord] = {}
-    rows: dict[Row, MethodRecord] = {}
-    # By a block and a row of any version: the row, and its newest run with that manifest, or why it was skipped.
-    holders: dict[tuple[Block, Row], tuple[Row, Manifest, RunRecord | str]] = {}
-    keys: dict[tuple[Block, Row], dict[int, str]] = {}
-    replaced: dict[str, dict[str, None]] = {}
+    blocks, rows, holders, keys, replaced = joined = _Joined({}, {}, {}, {}, {})
     for manifest, models in zip(manifests, listed, strict=True):
         cases = {case.name: (finder.block(manifest, case), case) for case in manifest.cases}
         current = {
@@ -91,9 +112,14 @@ def gather(manifests: Sequence[Manifest], stores: Sequence[Store]) -> Study:
                 shown = holders[place][2] if entry.case in current else None
                 if isinstance(shown, RunRecord) and shown.setting == entry.setting:
                     keys.setdefault(place, {})[entry.seed] = entry.key
-                elif any(store.path(entry.key).exists() for store in stores):
+                elif any(store.path(entry.key).exists() for store in finder.stores):
                     replaced.setdefault(entry.case, {})[entry.model] = None
-    row_names, block_names = named_rows(rows, finder.newest), named_blocks(blocks)
+    return joined
+
+
+def _study(newest: Manifest, joined: _Joined, row_names: Mapping[Row, MethodRecord], finder: _Finder) -> Study:
+    blocks, rows, holders, keys, replaced = joined
+    block_names = named_blocks(blocks)
     cells, skipped = {}, {}
     for place, (row, manifest, held) in holders.items():
         case, model = block_names[place[0]], row_names[row]
@@ -101,7 +127,6 @@ def gather(manifests: Sequence[Manifest], stores: Sequence[Store]) -> Study:
             skipped[case.name, model.name] = held
         else:
             cells[case.name, model.name] = _filled(Cell(case, model, manifest, held), keys[place], finder)
-    newest = manifests[0]
     in_rows = sorted(
         rows, key=lambda row: (rows[row].role == "control", _rank(newest.suite_models, row.name), row_names[row].name)
     )

@@ -6,6 +6,13 @@ from constructed import Behaviour, case, construct
 
 import bench
 
+NET = """
+import torch
+class Net(torch.nn.Conv1d):
+    def __init__(self):
+        super().__init__(1, 1, {kernel}, padding="same")
+"""
+
 
 def sweep(key, errors, **shared):
     for value, error in errors.items():
@@ -39,6 +46,15 @@ def test_a_model_under_two_settings_has_one_row_for_each(cli, wide):
     rows = bench.table("sweep").query("model != 'persistence'")
     found = {model: dict(zip(row.train, row.rel_l2, strict=True)) for model, row in rows.groupby("model")}
     assert found == {"fno": {8: 0.3, 32: 0.1}, "fno[width=64]": wide}
+
+
+def test_values_from_before_and_after_an_edit_do_not_share_a_row(cli):
+    for kernel, steps in ((1, "2,4"), (3, "4,8")):
+        Path("net.py").write_text(NET.format(kernel=kernel))
+        assert cli(f"run --scale smoke --jobs 1 --pde burgers --model net.py:Net --sweep steps={steps}").code == 0
+    rows = bench.table("sweep").groupby("model").steps.apply(list)
+    assert rows.pop("Net") == [4, 8] and rows.tolist() == [[2]]
+    assert "earlier code" in cli("table --table sweep").out
 
 
 def test_words_keep_their_order(cli, typeset):
