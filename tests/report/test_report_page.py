@@ -14,8 +14,11 @@ from playwright.sync_api import expect, sync_playwright
 import bench
 from bench.analysis import open_results
 from bench.cli.app import invoke
+from bench.paper.outline import outline_of
 from bench.paper.tables import TABLES
+from bench.report import findings
 from bench.report.scope import Selection
+from bench.store.results import Results
 
 QUIET = [
     "--disable-gpu",
@@ -181,3 +184,11 @@ def test_any_two_rollouts_play_beside_the_truth(page, problem):
     expect(page.locator("#rollouts output")).to_have_text("step 100")
     solver, truth, diverged = page.eval_on_selector_all("canvas", "all => all.map(canvas => canvas.toDataURL())")
     assert diverged not in (solver, truth)
+
+
+def test_a_model_does_not_lead_by_failing_where_it_is_hard(cli):
+    models = {"mine": Behaviour(1e-4), "fno": Behaviour(1e-3), "uno": Behaviour(1e-2)}
+    construct(Path("results"), models, ["burgers", "ns"], special={("ns", "mine"): Behaviour(failed=(0,))})
+    first, *_, last = findings.found(outline_of(Results([Path("results")])).overall)
+    assert first.startswith("FNO") and first.endswith("the most results, and the lowest error on 1 of 2 problems.")
+    assert last == "MINE ranks higher, but has results on only 1 of 2 problems."
