@@ -42,6 +42,7 @@ runs-modern: install
 	$(RUN) --suite cross-re $(addprefix --pde single-,500 1000 10000) $(addprefix --model ,afno fno uno pino wno mno deeponet)
 
 runs-paper: install
+	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers-weak --model afno $(READING)
 	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers --pde burgers-weak \
 	    --model afno --model fno --model fno-residual --model persistence --model solver
 
@@ -51,9 +52,8 @@ NOISY = --model $(1) --set $(1).noise=0.03
 runs-leaderboard: RUN = $(BIN)/bench run --results results/whole-leaderboard --suite leaderboard
 runs-leaderboard: install
 	$(RUN) $(SIX) $(addprefix --model ,uno pino wno mno litefno freqmoe)
-	$(RUN) --seeds 1 $(SIX) --model afno
 	$(RUN) --seeds 1 $(call NOISY,dilresnet) $(call NOISY,unet)
-	$(RUN) --seeds 1 $(addprefix --model ,uno mno unet dilresnet sgno-v2)
+	$(RUN) --seeds 1 $(addprefix --model ,afno uno pino wno deeponet mno unet dilresnet sgno-v2 linear)
 	$(RUN) $(call NOISY,dilresnet) $(addprefix --pde ,ks cgl sorption acoustics gray-scott)
 	$(RUN) $(call NOISY,unet) --pde euler --pde kolmogorov
 	$(RUN) --model dilresnet $(addprefix --pde ,burgers allen-cahn kdv lorenz96 gray-scott)
