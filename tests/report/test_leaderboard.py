@@ -34,6 +34,8 @@ def test_scores_are_geometric_means_relative_to_persistence(tmp_path):
         ("PINO", "on 3 of 4"),
     ]
     assert [[entry.mark for entry in row.entries[:2]] for row in rows[:2]] == [["best", ""], ["", "best"]]
+    (why,) = (note for note in table_of(results, "leaderboard").notes if "cannot run" in note)
+    assert why == "PINO cannot run on KS: it needs the equation."
 
 
 def test_the_interval_is_students_and_no_other_model_moves_it(tmp_path):

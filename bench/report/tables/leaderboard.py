@@ -76,12 +76,22 @@ def table(sheet: Sheet) -> Table:
         f"Geometric means, over problems and seeds, of the error relative to {REFERENCE}'s, and of the costs."
         f" A problem on which any rollout diverged by the scored step counts as {WORST:g}, as does any larger ratio."
         " A model has no score where it lacks a problem.",
+        *_skips(contests),
         f"{error_in_words(contests, view.selection)}.",
         *(f"{kind}: {', '.join(c.case.label for c in group)}." for kind, group in groups.items() if kind != ALL),
         *marks.legend(blocks, contests[0].seeds),
     ]
     header = ["", "Model", *groups, *(measure.label for measure in SHOWN_COSTS)]
     return Table(sheet.name, "Leaderboard", view.scale, header, blocks, notes, records, view.to_complete)
+
+
+def _skips(contests: Sequence[Contest]) -> Iterator[str]:
+    """The other tables have a cell in which to say that a model was skipped; here it would look merely unfinished."""
+    for contest in contests:
+        for model in contest.models:
+            status, cause = contest.absence(model.name)
+            if status == "skipped":
+                yield f"{model.label} cannot run on {contest.case.label}: {cause}."
 
 
 def _gaps(model: str, contests: Sequence[Contest], view: View) -> str:
