@@ -59,6 +59,7 @@ runs-leaderboard: install
 	$(RUN) --model dilresnet $(addprefix --pde ,burgers allen-cahn kdv lorenz96 gray-scott)
 	$(RUN) --model unet --pde kolmogorov
 	$(RUN) --model sgno-v2 --pde burgers-forced
+	$(RUN) --model pino --pde ns-3d
 	$(RUN) --model afno-g --model fno --model persistence --model solver
 
 runs-statistics: RUN = $(BIN)/bench run --results results/whole-statistics --suite statistics
