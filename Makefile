@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test install runs-quick runs-ladder runs-weak runs-modern runs-paper runs-leaderboard runs-statistics runs-apebench runs-apebench-modern reports ship submit rescore
+.PHONY: demo test install runs-quick runs-ladder runs-weak runs-modern runs-paper runs-leaderboard runs-statistics runs-resolution runs-apebench runs-apebench-modern reports ship submit rescore
 
 demo: install
 	$(BIN)/bench run --suite demo
@@ -65,7 +65,11 @@ runs-leaderboard: install
 runs-statistics: RUN = $(BIN)/bench run --results results/whole-statistics --suite statistics
 runs-statistics: install
 	$(RUN) $(call NOISY,dilresnet) $(call NOISY,unet)
-	$(RUN) $(addprefix --model ,afno-g fno uno unet dilresnet sgno-v2 solver)
+	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno unet dilresnet sgno-v2 solver)
+
+runs-resolution: RUN = $(BIN)/bench run --results results/whole-resolution --suite resolution
+runs-resolution: install
+	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno)
 
 APEBENCH = $(BIN)/bench run --suite apebench --results results/whole-$(@:runs-%=%)
 NETWORKS = $(addprefix --model apebench-,conv res unet dil fno) --model persistence

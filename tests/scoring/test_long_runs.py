@@ -90,7 +90,9 @@ def test_the_solver_has_the_exponent_of_kuramoto_sivashinsky_and_stands_at_the_f
         assert 0 < min(both) <= max(both) < persistence[key] / 2
     assert (solver.time_to_divergence, solver.long_run_diverged) == pytest.approx((600, 0))
     assert persistence.lyapunov == pytest.approx(0, abs=1e-4)
-    floor = next(line for line in cli("table --table statistics").out.splitlines() if "(floor)" in line)
+    lines = cli("table --table statistics").out.splitlines()
+    assert [line.split("|")[2].strip() for line in lines if "stalled" in line] == ["*Persistence*"]
+    floor = next(line for line in lines if "(floor)" in line)
     assert f"{solver.floor_wasserstein:.2E}" in floor
 
 

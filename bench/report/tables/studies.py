@@ -4,7 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from bench.report import wording
+from bench.report.authorship import own_model
 from bench.report.measures import Measure, rank_step, stored
 from bench.report.scope import Contest, by_case
 from bench.report.tables.layout import NOTHING, Entry, Record, Row, Table
@@ -13,12 +16,23 @@ from bench.store.results import Cell
 
 _DISTANCES = {"spectrum_error": "Spectrum", "spectrum_error_weighted": "Weighted", "wasserstein": "Wasserstein"}
 _VALUES = {"autocorrelation_time": "Autocorr. time", "lyapunov": "Lyapunov"}
+_STALLED = 10  # times the true autocorrelation time, past which a run has stopped moving
 _GRIDS = {"x1": "Own grid"} | {f"x{n}_{way}": f"×{n} {way}" for way in ("itself", "resampled") for n in (2, 4)}
 
 
 def _of_a_long_run(key: str, label: str = "", ranked: bool = False) -> Measure:
     measure = stored("summary", key, label, wording.scientific if ranked else wording.short, ranked)
     return replace(measure, diverged=lambda cell: float(cell.scalars("summary", "long_run_diverged").mean()))
+
+
+def _stalled(cell: Cell) -> bool:
+    own, true = (cell.scalars("summary", f"{prefix}autocorrelation_time") for prefix in ("", "true_"))
+    return bool((own > _STALLED * true).any())
+
+
+def _while_moving(measure: Measure) -> Measure:
+    """A model that repeats its first frame keeps a true frame's spectrum and values, and must not win by that."""
+    return replace(measure, read=lambda cell: measure.read(cell) * (np.nan if _stalled(cell) else 1))
 
 
 def _of_the_truth(contest: Contest, key: str) -> float:
@@ -30,6 +44,10 @@ def _of_the_truth(contest: Contest, key: str) -> float:
 def _true_row(label: str, prefix: str, contest: Contest, shown: Sequence[Measure]) -> Row:
     values = [(measure, _of_the_truth(contest, prefix + measure.key)) for measure in shown]
     return Row(Entry(label), [Entry(NOTHING if math.isnan(v) else m.show(v)) for m, v in values], control=True)
+
+
+def _with_gaps_as(words: str, row: Row) -> Row:
+    return replace(row, entries=[Entry(words) if entry.text == NOTHING else entry for entry in row.entries])
 
 
 def _length(contest: Contest) -> str:
@@ -54,13 +72,21 @@ def statistics(sheet: Sheet) -> Table:
         "Times and the leading Lyapunov exponent are in the equation's units.",
         "A run that never diverges counts with its whole length.",
     ]
-    table = sheet.table("Statistics of long runs", shown, notes, further, costs=())
+    stalled = {(cell.case.name, cell.model.name) for cell in sheet.view.cells if _stalled(cell)}
+    if stalled:
+        notes.append(f"Stalled: its autocorrelation time is over {_STALLED} times the true one; never ranked best.")
+    title, judged = "Statistics of long runs", [_while_moving(m) if m.ranked else m for m in shown]
+    table, whole = (sheet.table(title, measures, notes, further, costs=()) for measures in (judged, shown))
+
+    def marked(row: Row) -> Row:
+        return _with_gaps_as("stalled", row) if row.cell and row.cell[1:] in stalled else row
+
     truth = {"True runs (floor)": "floor_", "True runs (reference)": "true_"}
     blocks = [
-        replace(block, rows=[*block.rows, *(_true_row(*named, contest, shown) for named in truth.items())])
+        replace(block, rows=[*map(marked, block.rows), *(_true_row(*row, contest, shown) for row in truth.items())])
         for block, contest in zip(table.blocks, sheet.view.contests, strict=True)
     ]
-    return replace(table, blocks=blocks)
+    return replace(table, blocks=blocks, records=whole.records)
 
 
 def _refusal(cell: Cell) -> str:
@@ -72,17 +98,18 @@ def resolution(sheet: Sheet) -> Table:
     sheet.refuse_metric_and_step()
     shown = [stored("summary", f"rel_l2_{key}", label, wording.scientific, True) for key, label in _GRIDS.items()]
     further = [stored("summary", f"first_step_{key}") for key in _GRIDS]
-    causes = {cell.model.label: cause for cell in reversed(sheet.view.cells) if (cause := _refusal(cell))}
+    # The error helps to mend one's own model. For a built-in one it would only clutter a paper's table.
+    causes = {
+        cell.model.label: cause for cell in reversed(sheet.view.cells) if own_model(cell) and (cause := _refusal(cell))
+    }
     notes = [
         f"Rel.L2 at {sheet.steps(rank_step)}, against truth solved on each grid.",
         "Itself: the network is run on the grid with so many times the points on each axis.",
         "Resampled: it stays on its own grid, and its result is interpolated.",
+        *(["Fixed grid: the network runs on its own grid alone."] if any(map(_refusal, sheet.view.cells)) else []),
         *(f"{label} cannot change grid: {cause:.120}." for label, cause in reversed(causes.items())),
     ]
     table = sheet.table("Errors on finer grids", shown, notes, further, costs=())
-
-    def marked(row: Row) -> Row:
-        return replace(row, entries=[Entry("fixed grid") if e.text == NOTHING else e for e in row.entries])
 
     def records() -> Iterator[Record]:
         cells = {(cell.case.name, cell.model.name): cell for cell in sheet.view.cells}
@@ -90,5 +117,5 @@ def resolution(sheet: Sheet) -> Table:
             cell = cells.get((str(record["pde"]), str(record["model"])))
             yield record | {"cannot_change_grid": _refusal(cell) if cell else ""}
 
-    blocks = [replace(block, rows=list(map(marked, block.rows))) for block in table.blocks]
+    blocks = [replace(block, rows=[_with_gaps_as("fixed grid", row) for row in block.rows]) for block in table.blocks]
     return replace(table, blocks=blocks, records=records)
