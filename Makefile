@@ -53,7 +53,7 @@ runs-leaderboard: RUN = $(BIN)/bench run --results results/whole-leaderboard --s
 runs-leaderboard: install
 	$(RUN) $(SIX) $(addprefix --model ,uno pino wno mno litefno freqmoe)
 	$(RUN) --seeds 1 $(call NOISY,dilresnet) $(call NOISY,unet)
-	$(RUN) --seeds 1 $(addprefix --model ,afno uno pino wno deeponet mno unet dilresnet sgno-v2 linear)
+	$(RUN) --seeds 1 $(addprefix --model ,afno uno pino wno deeponet mno litefno freqmoe unet dilresnet sgno-v2 linear)
 	$(RUN) $(call NOISY,dilresnet) $(addprefix --pde ,ks cgl sorption acoustics gray-scott)
 	$(RUN) $(call NOISY,unet) --pde euler --pde kolmogorov
 	$(RUN) --model dilresnet $(addprefix --pde ,burgers allen-cahn kdv lorenz96 gray-scott)
@@ -69,7 +69,8 @@ runs-statistics: install
 
 runs-resolution: RUN = $(BIN)/bench run --results results/whole-resolution --suite resolution
 runs-resolution: install
-	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno)
+	$(RUN) $(call NOISY,dilresnet) $(call NOISY,unet)
+	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno sgno-v2)
 
 APEBENCH = $(BIN)/bench run --suite apebench --results results/whole-$(@:runs-%=%)
 NETWORKS = $(addprefix --model apebench-,conv res unet dil fno) --model persistence
