@@ -84,9 +84,7 @@ def found(view: View) -> list[str]:
     """The leader by mean rank, and whether its lead is real; the same among published models, if it is not one."""
     scores, cells = summaries.mean_ranks(view), _by_model(view)
     places = summaries.contested(view)
-    entered = {name: sum(name in place for place in places) for name in scores}
-    # A model must not lead by failing, or never running, on the problems that are hard for it.
-    order = sorted(scores, key=lambda name: (-entered[name], scores[name][0], name))
+    order = sorted(scores, key=lambda name: (scores[name].order, name))
     if len(order) < 2:
         return ["There are no two models to rank."]
     about = glossary(view)
@@ -97,11 +95,11 @@ def found(view: View) -> list[str]:
 
     of_all = counted(len(places), "problem") + (" on which models met" if len(places) < len(view.scored) else "")
     wins = sum(place.get(order[0]) == 1 for place in places)
-    ahead = [name for name in order if scores[name][0] < scores[order[0]][0]]
+    ahead = [name for name in order if scores[name].mean < scores[order[0]].mean]
     among = " of the models with the most results" if ahead else ""
     lines = [f"{in_full(order[0])} has the best mean rank{among}, and the lowest error on {wins} of {of_all}."]
     lines += _lead(view, order)
-    lines += [f"{in_full(name)} ranks higher, but has results on only {entered[name]} of {of_all}." for name in ahead]
+    lines += [f"{in_full(n)} ranks higher, but has results on only {scores[n].problems} of {of_all}." for n in ahead]
     published = [name for name in order if is_published(cells[name])]
     if published and published[0] != order[0]:
         lines += [f"The best published model is {in_full(published[0])}.", *_lead(view, published)]

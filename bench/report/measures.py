@@ -56,13 +56,16 @@ class Measure:
     read: Reader  # (seed,), NaN where there is no value
     show: Callable[[float], str] = wording.scientific
     diverged: Callable[[Cell], float] = lambda cell: 0.0  # the share of the rollouts behind the value
+    withheld: Callable[[Cell], str] = lambda cell: ""  # why a table neither shows nor ranks the value; CSV keeps it
     ranked: bool = True  # whether it is an error: tables mark the lowest and give its interval
     by_trajectory: Callable[[Cell], Array | None] = lambda cell: None  # (trajectory,), as the mean over seeds
     additive: bool = False  # whether the test takes differences, not ratios
 
     def mean(self, cell: Cell) -> float:
         """Over seeds. Where a rollout diverged it is infinite, and so loses every comparison."""
-        return math.inf if self.diverged(cell) else float(self.read(cell).mean())
+        if self.diverged(cell):
+            return math.inf
+        return math.nan if self.withheld(cell) else float(self.read(cell).mean())
 
     def sample(self, cell: Cell) -> Sample | None:
         """What the test takes; nothing if a value is missing or a rollout diverged."""
@@ -117,7 +120,7 @@ def stored(
 
 def _metric(key: str, read: Reader, diverged: Callable[[Cell], float]) -> Measure:
     error = key not in _NOT_ERRORS
-    return Measure(key, label_of(key), read, wording.scientific if error else wording.short, diverged, error)
+    return Measure(key, label_of(key), read, wording.scientific if error else wording.short, diverged, ranked=error)
 
 
 @cache

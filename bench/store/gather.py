@@ -83,16 +83,19 @@ def gather(manifests: Sequence[Manifest], stores: Sequence[Store]) -> Study:
 def gather_apart(groups: Sequence[Sequence[Manifest]], stores: Sequence[Store]) -> list[Study]:
     """A study for each group of manifests, such that a row's name means the same in all of them."""
     finder = _Finder(stores)
-    for manifest in sorted(chain(*groups), key=lambda m: -m.created):
-        for model in manifest.models:  # the newest code is the newest of any group
-            finder.row(manifest, model)
-    joined = [_join(group, finder) for group in groups]
+    # The newest code is the newest of any group, so every row is found before any is joined.
+    listed = {
+        id(manifest): {model.name: (finder.row(manifest, model), model) for model in manifest.models}
+        for manifest in sorted(chain(*groups), key=lambda m: -m.created)
+    }
+    joined = [_join(group, [listed[id(manifest)] for manifest in group], finder) for group in groups]
     names = named_rows({row: model for one in joined for row, model in one.rows.items()}, finder.newest)
     return [_study(group[0], one, names, finder) for group, one in zip(groups, joined, strict=True)]
 
 
-def _join(manifests: Sequence[Manifest], finder: _Finder) -> _Joined:
-    listed = [{model.name: (finder.row(m, model), model) for model in m.models} for m in manifests]
+def _join(
+    manifests: Sequence[Manifest], listed: Sequence[Mapping[str, tuple[Row, MethodRecord]]], finder: _Finder
+) -> _Joined:
     blocks, rows, holders, keys, replaced = joined = _Joined({}, {}, {}, {}, {})
     for manifest, models in zip(manifests, listed, strict=True):
         cases = {case.name: (finder.block(manifest, case), case) for case in manifest.cases}

@@ -58,7 +58,9 @@ def report(tmp_path_factory):
     own = Behaviour(noise=0.1, arrays={"history": history}, settings={"reference": "my.py:Net"})
     models = dict.fromkeys([*HOSTILE, "w" * 90], own) | {"afno": Behaviour(1.1e-3, noise=0.1)}
     models |= {"fno": Behaviour(1e-5, 2, 0.1, diverges=50), "uno": Behaviour(failed=(0, 1)), "solver": Behaviour(1e-6)}
-    construct(folder / "results", models, [HOSTILE[0], "ns-3d"], seeds=2)
+    models |= {"wno": Behaviour(1e-5)}
+    crashed = {(HOSTILE[0], "wno"): Behaviour(failed=(0, 1))}
+    construct(folder / "results", models, [HOSTILE[0], "ns-3d"], seeds=2, special=crashed)
     assert invoke(["report", "--results", str(folder / "results"), "--out", str(folder / "out")]) == 0
     return Path(shutil.copy(folder / "out" / "report.html", folder))
 
@@ -132,6 +134,12 @@ def test_the_ranking_follows_the_choice_as_the_tables_do_and_the_address_keeps_i
     np.testing.assert_allclose(ours[["value", "rank"]], theirs[[metric or "rel_l2", "rank"]].astype(float), rtol=1e-5)
 
 
+def test_a_model_that_lacks_a_problem_stands_below_those_that_have_all(page):
+    pick(page, "WNO", "AFNO", "FNO")
+    shown = [row.split("\t")[:2] for row in page.locator("#ranking tbody tr").all_inner_texts()]
+    assert shown == [["FNO", "1.5"], ["AFNO", "2.5"], ["WNO", "1.0 (on 1 of 2)"]]
+
+
 def test_the_view_downloads_as_latex_with_names_as_text(page, typeset, tmp_path):
     assert typeset([Path(shutil.copy(downloaded(page, "#latex"), tmp_path / "view.tex"))]).exists()
 
@@ -192,3 +200,5 @@ def test_a_model_does_not_lead_by_failing_where_it_is_hard(cli):
     first, *_, last = findings.found(outline_of(Results([Path("results")])).overall)
     assert first.startswith("FNO") and first.endswith("the most results, and the lowest error on 1 of 2 problems.")
     assert last == "MINE ranks higher, but has results on only 1 of 2 problems."
+    rows = open_results(Path("results"), Selection()).require("ranking").blocks[0].rows
+    assert [row.name.text for row in rows] == ["FNO", "UNO", "MINE"]

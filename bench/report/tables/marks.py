@@ -30,6 +30,8 @@ def entry(measure: Measure, cell: Cell, deviation: bool = False) -> Entry:
     """The mean over seeds, with its interval or else their standard deviation."""
     if share := measure.diverged(cell):
         return Entry("diverged", wording.percent(share), "diverged")
+    if cause := measure.withheld(cell):
+        return Entry(cause)
     values = measure.read(cell)
     if np.isnan(values).any():
         return Entry(NOTHING)

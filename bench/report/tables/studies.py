@@ -20,19 +20,16 @@ _STALLED = 10  # times the true autocorrelation time, past which a run has stopp
 _GRIDS = {"x1": "Own grid"} | {f"x{n}_{way}": f"×{n} {way}" for way in ("itself", "resampled") for n in (2, 4)}
 
 
+def _stalled(cell: Cell) -> str:
+    """A model that repeats its first frame keeps a true frame's spectrum and values, and must not win by that."""
+    own, true = (cell.scalars("summary", f"{prefix}autocorrelation_time") for prefix in ("", "true_"))
+    return "stalled" if (own > _STALLED * true).any() else ""
+
+
 def _of_a_long_run(key: str, label: str = "", ranked: bool = False) -> Measure:
     measure = stored("summary", key, label, wording.scientific if ranked else wording.short, ranked)
-    return replace(measure, diverged=lambda cell: float(cell.scalars("summary", "long_run_diverged").mean()))
-
-
-def _stalled(cell: Cell) -> bool:
-    own, true = (cell.scalars("summary", f"{prefix}autocorrelation_time") for prefix in ("", "true_"))
-    return bool((own > _STALLED * true).any())
-
-
-def _while_moving(measure: Measure) -> Measure:
-    """A model that repeats its first frame keeps a true frame's spectrum and values, and must not win by that."""
-    return replace(measure, read=lambda cell: measure.read(cell) * (np.nan if _stalled(cell) else 1))
+    measure = replace(measure, diverged=lambda cell: float(cell.scalars("summary", "long_run_diverged").mean()))
+    return replace(measure, withheld=_stalled) if ranked else measure
 
 
 def _of_the_truth(contest: Contest, key: str) -> float:
@@ -44,10 +41,6 @@ def _of_the_truth(contest: Contest, key: str) -> float:
 def _true_row(label: str, prefix: str, contest: Contest, shown: Sequence[Measure]) -> Row:
     values = [(measure, _of_the_truth(contest, prefix + measure.key)) for measure in shown]
     return Row(Entry(label), [Entry(NOTHING if math.isnan(v) else m.show(v)) for m, v in values], control=True)
-
-
-def _with_gaps_as(words: str, row: Row) -> Row:
-    return replace(row, entries=[Entry(words) if entry.text == NOTHING else entry for entry in row.entries])
 
 
 def _length(contest: Contest) -> str:
@@ -72,21 +65,15 @@ def statistics(sheet: Sheet) -> Table:
         "Times and the leading Lyapunov exponent are in the equation's units.",
         "A run that never diverges counts with its whole length.",
     ]
-    stalled = {(cell.case.name, cell.model.name) for cell in sheet.view.cells if _stalled(cell)}
-    if stalled:
+    if any(map(_stalled, sheet.view.cells)):
         notes.append(f"Stalled: its autocorrelation time is over {_STALLED} times the true one; never ranked best.")
-    title, judged = "Statistics of long runs", [_while_moving(m) if m.ranked else m for m in shown]
-    table, whole = (sheet.table(title, measures, notes, further, costs=()) for measures in (judged, shown))
-
-    def marked(row: Row) -> Row:
-        return _with_gaps_as("stalled", row) if row.cell and row.cell[1:] in stalled else row
-
+    table = sheet.table("Statistics of long runs", shown, notes, further, costs=())
     truth = {"True runs (floor)": "floor_", "True runs (reference)": "true_"}
     blocks = [
-        replace(block, rows=[*map(marked, block.rows), *(_true_row(*row, contest, shown) for row in truth.items())])
+        replace(block, rows=[*block.rows, *(_true_row(*row, contest, shown) for row in truth.items())])
         for block, contest in zip(table.blocks, sheet.view.contests, strict=True)
     ]
-    return replace(table, blocks=blocks, records=whole.records)
+    return replace(table, blocks=blocks)
 
 
 def _refusal(cell: Cell) -> str:
@@ -94,9 +81,14 @@ def _refusal(cell: Cell) -> str:
     return str(next(filter(None, (r.provenance.get("cannot_change_grid") for r in cell.results.values())), ""))
 
 
+def _on_a_grid(key: str, label: str) -> Measure:
+    measure = stored("summary", f"rel_l2_{key}", label, wording.scientific, True)
+    return replace(measure, withheld=lambda cell: "fixed grid" if np.isnan(measure.read(cell)).any() else "")
+
+
 def resolution(sheet: Sheet) -> Table:
     sheet.refuse_metric_and_step()
-    shown = [stored("summary", f"rel_l2_{key}", label, wording.scientific, True) for key, label in _GRIDS.items()]
+    shown = [_on_a_grid(key, label) for key, label in _GRIDS.items()]
     further = [stored("summary", f"first_step_{key}") for key in _GRIDS]
     # The error helps to mend one's own model. For a built-in one it would only clutter a paper's table.
     causes = {
@@ -117,5 +109,4 @@ def resolution(sheet: Sheet) -> Table:
             cell = cells.get((str(record["pde"]), str(record["model"])))
             yield record | {"cannot_change_grid": _refusal(cell) if cell else ""}
 
-    blocks = [replace(block, rows=[_with_gaps_as("fixed grid", row) for row in block.rows]) for block in table.blocks]
-    return replace(table, blocks=blocks, records=records)
+    return replace(table, records=records)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,21 @@ from bench.report.tables import marks, records
 from bench.report.tables.layout import NOTHING, Block, Entry, Record, Row, Table
 from bench.report.tables.sheet import Sheet, Unfit
 
-Scores = Mapping[str, tuple[float, Entry]]  # by model: what orders the rows, and how it is shown
+
+class Score(NamedTuple):
+    """What orders the rows. A model must not lead by failing, or never running, where a problem is hard for it."""
+
+    problems: int
+    mean: float
+    shown: Entry
+
+    @property
+    def order(self) -> tuple[int, float]:
+        return -self.problems, self.mean
+
+
+Scores = Mapping[str, Score]  # by model
+_UNSCORED = Score(0, math.inf, Entry(NOTHING))
 
 
 def errors(contest: Contest, selection: Selection) -> dict[str, float]:
@@ -45,7 +60,8 @@ def mean_ranks(view: View) -> Scores:
     for name in {name for place in places for name in place}:
         own = [place[name] for place in places if name in place]
         mean = sum(own) / len(own)
-        scores[name] = mean, Entry(f"{mean:.1f}", f"on {len(own)} of {len(places)}" if len(own) < len(places) else "")
+        over = f"on {len(own)} of {len(places)}" if len(own) < len(places) else ""
+        scores[name] = Score(len(own), mean, Entry(f"{mean:.1f}", over))
     return scores
 
 
@@ -58,7 +74,7 @@ def _geometric_means(view: View) -> Scores:
         own = np.array([problem.get(name, math.inf) for problem in found])
         if np.isfinite(own).all() and (own >= 0).all():
             mean = geometric_mean(own)
-            scores[name] = mean, Entry(wording.compact(mean))
+            scores[name] = Score(len(own), mean, Entry(wording.compact(mean)))
     return scores
 
 
@@ -95,14 +111,14 @@ def _table(sheet: Sheet, title: str, score: str, scores: Scores, narrow: bool) -
     view, rows = sheet.view, []
     columns = [_column(contest, sheet, narrow) for contest in view.contests]
     for model in {model.name: model for contest in view.contests for model in contest.models}.values():
-        order, overall = scores.get(model.name, (math.inf, Entry(NOTHING)))
+        overall = scores.get(model.name, _UNSCORED)
         entries = [
             column.get(model.name) or Entry(contest.absence(model.name)[0])
             for contest, column in zip(view.contests, columns, strict=True)
         ]
         short = any(c.shortfall(c.cells[model.name]) for c in view.contests if model.name in c.cells)
         name, control = Entry(model.label, "lacks seeds" if short else ""), model.role == "control"
-        rows.append(((control, order), Row(name, [overall, *entries] if score else entries, control)))
+        rows.append(((control, overall.order), Row(name, [overall.shown, *entries] if score else entries, control)))
     blocks = [Block("", [row for _, row in sorted(rows, key=lambda pair: pair[0])])]
     return Table(
         sheet.name,

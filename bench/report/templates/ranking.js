@@ -43,9 +43,10 @@ function ranking() {
     const ranks = entries.map((entry) => entry.rank).filter(Boolean);
     const over = ranks.length && ranks.length < contested ? ` (on ${ranks.length} of ${contested})` : "";
     const rank = ranks.length ? mean(ranks) : Number.MAX_VALUE;
-    return { model: data.models[place], entries, rank, shown: ranks.length ? rank.toFixed(1) + over : "–" };
+    return { model: data.models[place], entries, rank, problems: ranks.length, shown: ranks.length ? rank.toFixed(1) + over : "–" };
   });
-  rows.sort((a, b) => a.model.control - b.model.control || a.rank - b.rank);
+  // A model must not lead by failing, or never running, on the problems that are hard for it.
+  rows.sort((a, b) => a.model.control - b.model.control || b.problems - a.problems || a.rank - b.rank);
   const signs = rows.flatMap((row) => row.entries.map((entry) => entry.signs)).join("");
   return { columns, rows, notes: Object.entries(data.signs).filter(([sign]) => signs.includes(sign)).map(([, note]) => note) };
 }
