@@ -42,7 +42,8 @@ runs-modern: install
 	$(RUN) --suite cross-re $(addprefix --pde single-,500 1000 10000) $(addprefix --model ,afno fno uno pino wno mno deeponet)
 
 runs-paper: install
-	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers-weak --model afno $(READING)
+	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers-weak --pde allen-cahn-weak --model afno $(READING)
+	$(BIN)/bench run --results results/whole-paper --scale paper --pde allen-cahn-weak --model fno --model persistence --model solver
 	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers --pde burgers-weak \
 	    --model afno --model fno --model fno-residual --model persistence --model solver
 
