@@ -53,25 +53,27 @@ NOISY = --model $(1) --set $(1).noise=0.03
 runs-leaderboard: RUN = $(BIN)/bench run --results results/whole-leaderboard --suite leaderboard
 runs-leaderboard: install
 	$(RUN) $(SIX) $(addprefix --model ,uno pino wno mno litefno freqmoe)
-	$(RUN) --seeds 1 $(call NOISY,dilresnet) $(call NOISY,unet)
+	$(RUN) --seeds 1 $(call NOISY,dilresnet) $(call NOISY,unet) $(call NOISY,cno)
+	$(RUN) --seeds 1 $(addprefix --model ,sgno ffno cno transolver gnot lno pde-refiner)
 	$(RUN) --seeds 1 $(addprefix --model ,afno uno pino wno deeponet mno litefno freqmoe unet dilresnet sgno-v2 linear)
 	$(RUN) $(call NOISY,dilresnet) $(addprefix --pde ,ks cgl sorption acoustics gray-scott)
 	$(RUN) $(call NOISY,unet) --pde euler --pde kolmogorov
 	$(RUN) --model dilresnet $(addprefix --pde ,burgers allen-cahn kdv lorenz96 gray-scott)
 	$(RUN) --model unet --pde kolmogorov
-	$(RUN) --model sgno-v2 --pde burgers-forced
+	$(RUN) --model sgno-v2 --model sgno --pde burgers-forced
+	$(RUN) --model ffno --pde gray-scott
 	$(RUN) --model pino --pde ns-3d
 	$(RUN) --model afno-g --model fno --model persistence --model solver
 
 runs-statistics: RUN = $(BIN)/bench run --results results/whole-statistics --suite statistics
 runs-statistics: install
 	$(RUN) $(call NOISY,dilresnet) $(call NOISY,unet)
-	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno unet dilresnet sgno-v2 solver)
+	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno unet dilresnet ffno sgno sgno-v2 solver)
 
 runs-resolution: RUN = $(BIN)/bench run --results results/whole-resolution --suite resolution
 runs-resolution: install
 	$(RUN) $(call NOISY,dilresnet) $(call NOISY,unet)
-	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno sgno-v2)
+	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno ffno sgno sgno-v2)
 
 APEBENCH = $(BIN)/bench run --suite apebench --results results/whole-$(@:runs-%=%)
 NETWORKS = $(addprefix --model apebench-,conv res unet dil fno) --model persistence
