@@ -54,8 +54,8 @@ runs-leaderboard: RUN = $(BIN)/bench run --results results/whole-leaderboard --s
 runs-leaderboard: install
 	$(RUN) $(SIX) $(addprefix --model ,uno pino wno mno litefno freqmoe)
 	$(RUN) --seeds 1 $(call NOISY,dilresnet) $(call NOISY,unet) $(call NOISY,cno)
-	$(RUN) --seeds 1 $(addprefix --model ,sgno ffno cno transolver gnot lno pde-refiner)
-	$(RUN) --seeds 1 $(addprefix --model ,afno uno pino wno deeponet mno litefno freqmoe unet dilresnet sgno-v2 linear)
+	$(RUN) --seeds 1 $(addprefix --model ,afno uno pino wno deeponet mno litefno freqmoe unet dilresnet sgno-v2 linear \
+	    sgno ffno cno transolver gnot lno pde-refiner)
 	$(RUN) $(call NOISY,dilresnet) $(addprefix --pde ,ks cgl sorption acoustics gray-scott)
 	$(RUN) $(call NOISY,unet) --pde euler --pde kolmogorov
 	$(RUN) --model dilresnet $(addprefix --pde ,burgers allen-cahn kdv lorenz96 gray-scott)
