@@ -24,7 +24,7 @@ PACKAGES = """
     annotated-doc certifi charset-normalizer click cloudpickle dask deepxde distributed execnet filelock h5py hypothesis
     idna iniconfig locket markdown-it-py mdurl msgpack neuraloperator<2.1 opt-einsum platformdirs pluggy psutil
     py-cpuinfo pygments pytest pytest-benchmark pytest-xdist pywavelets pyyaml requests rich
-    safetensors seaborn setuptools shellingham sortedcontainers tblib tensorly tensorly-torch toolz tornado tqdm typer
+    safetensors setuptools shellingham sortedcontainers tblib tensorly tensorly-torch toolz tornado tqdm typer
     urllib3 xarray zict
 """
 PLATFORMS = ("manylinux_2_28_x86_64", "manylinux_2_17_x86_64", "manylinux2014_x86_64")

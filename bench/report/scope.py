@@ -1,8 +1,8 @@
 """The part of the results that a table or a figure shows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from bench.core.errors import UsageError, choose
 from bench.evaluation.names import PER_ROLLOUT
@@ -68,8 +68,12 @@ class Contest:
         cells = self.study.cells.items()
         return {model: cell for (case, model), cell in cells if case == self.case.name and cell.results}
 
-    def pairs(self, measure: Measure) -> Pairs:
-        """The test of every two models that have a finite value."""
+    @cached_property
+    def pairs(self) -> Callable[[Measure], Pairs]:
+        """The test of every two models that have a finite value. The last is kept: a verdict asks for each rival."""
+        return lru_cache(maxsize=1)(self._pairs)
+
+    def _pairs(self, measure: Measure) -> Pairs:
         if measure not in self.priors:
             pool = [measure.sample(cell) for cell in self.study.cells.values() if len(cell.results) > 1]
             self.priors[measure] = Prior.fit(filter(None, pool))

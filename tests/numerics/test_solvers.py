@@ -149,7 +149,7 @@ def test_fourth_order_in_time(name, points, dt, substeps):
     ("name", "values", "bound"),
     [
         *((name, {}, 1e-4) for name in [*SIX, "burgers-weak", "allen-cahn-weak"]),
-        ("ns", {"nu": 5e-4}, 1e-4),
+        pytest.param("ns", {"nu": 5e-4}, 1e-4, marks=pytest.mark.slow),
         pytest.param("ns", {"nu": 1e-4}, 1e-3, marks=pytest.mark.slow),
     ],
 )

@@ -24,7 +24,9 @@ def charts(results):
 
 def test_the_overview_is_a_table_and_a_figure_with_the_same_bytes_each_time(tmp_path):
     results, settings = construct(tmp_path, {"afno": Behaviour(), "fno": Behaviour(1e-2)}), dict(mpl.rcParams)
-    first, second = (overview.write(outline_of(results), {"long-horizon"}, tmp_path / name) for name in "ab")
+    first = overview.write(outline_of(results), {"long-horizon"}, tmp_path / "a")
+    with mpl.rc_context({"font.weight": "bold", "figure.facecolor": "black"}):  # as in a user's matplotlibrc
+        second = overview.write(outline_of(results), {"long-horizon"}, tmp_path / "b")
     assert [path.name for path in first] == [
         "table1.tex",
         "table1.md",

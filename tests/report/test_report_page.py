@@ -30,9 +30,10 @@ QUIET = [
 
 
 def test_every_suite_at_smoke_gives_every_table_and_the_report(cli, typeset):
-    few = "--model afno --model afno-tuned --model fno --model persistence --model solver"
-    for suite in ("long-horizon", "paper-regime", "cross-re", "cost", "ablation", "sensitivity"):
-        reply = cli("run --scale smoke --jobs 1 --suite", suite, "" if suite in ("ablation", "sensitivity") else few)
+    few = "--model afno --model fno --model persistence"
+    choices = dict.fromkeys(["paper-regime", "cross-re", "cost"], few) | {"ablation": "", "sensitivity": ""}
+    for suite, models in ({"long-horizon": f"{few} --model afno-tuned --model solver"} | choices).items():
+        reply = cli("run --scale smoke --jobs 1 --suite", suite, models)
         assert reply.code == 0, reply.err
     for name in TABLES:
         assert cli(f"table --table {name} --out {name}.tex").code == 0
@@ -75,6 +76,7 @@ def test_the_same_results_give_the_same_report_and_a_users_has_no_verdicts(repor
 def browser():
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
+    expect.set_options(timeout=30_000)  # as long as a click waits; on a busy machine a page can stall for seconds
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
-import seaborn as sns
+from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 
@@ -49,13 +49,13 @@ class Samples:
         low, high = self.span
         if low < 0 < high:
             low, high = -max(-low, high), max(-low, high)
-        colours = sns.color_palette("vlag", as_cmap=True).with_extremes(bad=NOT_FINITE)
+        colours = colormaps["RdBu_r"].with_extremes(bad=NOT_FINITE)
         return ScalarMappable(Normalize(low, high if high > low else low + 1), colours)
 
     @cached_property
     def error_colours(self) -> ScalarMappable:
         size = self.span[1] - self.span[0] or 1
-        colours = sns.color_palette("rocket_r", as_cmap=True).with_extremes(bad=NOT_FINITE)
+        colours = colormaps["magma_r"].with_extremes(bad=NOT_FINITE)
         return ScalarMappable(LogNorm(size / 10**_DECADES, size), colours)
 
     def field(self, model: str | None = None) -> Array:

@@ -5,9 +5,7 @@ import zlib
 from functools import cache
 from typing import Any
 
-import matplotlib as mpl
-import seaborn as sns
-from matplotlib import font_manager, ticker
+from matplotlib import font_manager, style, ticker
 from matplotlib.axis import Axis
 
 from bench.report.authorship import MODELS
@@ -17,9 +15,18 @@ Style = dict[str, Any]  # keyword arguments of a matplotlib call
 
 FONT = "DejaVu Sans"  # comes with matplotlib, so figures are the same on every machine
 THEME: dict[Any, Any] = {
-    **sns.axes_style("whitegrid"),
-    **sns.plotting_context("paper", font_scale=0.8),
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], "0.15"),
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 7),
     "font.family": FONT,
+    "font.size": 7.7,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4.8,
+    "lines.solid_capstyle": "round",
+    "patch.edgecolor": "white",
+    "patch.force_edgecolor": True,
+    "patch.linewidth": 0.8,
+    "axes.axisbelow": True,
+    "axes.grid": True,
     "grid.color": "0.92",
     "grid.linewidth": 0.6,
     "axes.edgecolor": "0.6",
@@ -27,6 +34,8 @@ THEME: dict[Any, Any] = {
     "axes.titlesize": 8.5,
     "axes.titley": 1.0,  # a fixed place saves matplotlib from measuring every tick label
     "axes.titlepad": 4,
+    "xtick.bottom": False,
+    "ytick.left": False,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
     "legend.frameon": False,
@@ -34,14 +43,13 @@ THEME: dict[Any, Any] = {
     "text.usetex": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "afno-bench",  # the same results give the same bytes
-    "savefig.bbox": "standard",
 }
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def themed() -> Any:
-    """A context in which figures are made and saved; the user's own matplotlib settings come back after it."""
-    return mpl.rc_context(THEME)
+    """A context in which figures are made and saved. The user's own matplotlib settings apply only outside it."""
+    return style.context(THEME, after_reset=True)
 
 
 def line_style(model: str) -> Style:
