@@ -11,7 +11,14 @@ from bench.store.results import Results
 
 HERE = Path(__file__).parent
 # A row that each release's table must have.
-ROWS = {"0.1.0": "| MNO", "0.1.0-4178644": "| AFNO-X", "0.2.0": "| SGNO", "0.3.0": "| U-Net", "0.3.2": "| AFNO-G"}
+ROWS = {
+    "0.1.0": "| MNO",
+    "0.1.0-4178644": "| AFNO-X",
+    "0.2.0": "| SGNO",
+    "0.3.0": "| U-Net",
+    "0.3.2": "| AFNO-G",
+    "0.3.6": "| F-FNO",
+}
 
 
 @pytest.mark.parametrize("release", sorted(HERE.glob("*.*.*")), ids=lambda path: path.name)
