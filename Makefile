@@ -42,8 +42,8 @@ runs-modern: install
 	$(RUN) --suite cross-re $(addprefix --pde single-,500 1000 10000) $(addprefix --model ,afno fno uno pino wno mno deeponet)
 
 runs-paper: install
-	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers-weak --pde allen-cahn-weak --model afno $(READING)
-	$(BIN)/bench run --results results/whole-paper --scale paper --pde allen-cahn-weak --model fno --model persistence --model solver
+	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers-weak --pde allen-cahn-weak --pde ks --model afno $(READING)
+	$(BIN)/bench run --results results/whole-paper --scale paper --pde allen-cahn-weak --pde ks --model fno --model persistence --model solver
 	$(BIN)/bench run --results results/whole-paper --scale paper --pde burgers --pde burgers-weak \
 	    --model afno --model fno --model fno-residual --model persistence --model solver
 
@@ -55,7 +55,7 @@ runs-leaderboard: install
 	$(RUN) $(SIX) $(addprefix --model ,uno pino wno mno litefno freqmoe)
 	$(RUN) --seeds 1 $(call NOISY,dilresnet) $(call NOISY,unet) $(call NOISY,cno)
 	$(RUN) --seeds 1 $(addprefix --model ,afno uno pino wno deeponet mno litefno freqmoe unet dilresnet sgno-v2 linear \
-	    sgno ffno cno transolver gnot lno pde-refiner)
+	    sgno ffno cno transolver gnot lno pde-refiner rno)
 	$(RUN) $(call NOISY,dilresnet) $(addprefix --pde ,ks cgl sorption acoustics gray-scott)
 	$(RUN) $(call NOISY,unet) --pde euler --pde kolmogorov
 	$(RUN) --model dilresnet $(addprefix --pde ,burgers allen-cahn kdv lorenz96 gray-scott)
@@ -68,12 +68,12 @@ runs-leaderboard: install
 runs-statistics: RUN = $(BIN)/bench run --results results/whole-statistics --suite statistics
 runs-statistics: install
 	$(RUN) $(call NOISY,dilresnet) $(call NOISY,unet)
-	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno unet dilresnet ffno sgno sgno-v2 solver)
+	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno rno unet dilresnet ffno sgno sgno-v2 solver)
 
 runs-resolution: RUN = $(BIN)/bench run --results results/whole-resolution --suite resolution
 runs-resolution: install
 	$(RUN) $(call NOISY,dilresnet) $(call NOISY,unet)
-	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno ffno sgno sgno-v2)
+	$(RUN) $(addprefix --model ,afno-g afno fno uno pino wno deeponet mno rno ffno sgno sgno-v2)
 
 APEBENCH = $(BIN)/bench run --suite apebench --results results/whole-$(@:runs-%=%)
 NETWORKS = $(addprefix --model apebench-,conv res unet dil fno) --model persistence
