@@ -31,8 +31,14 @@ QUIET = [
 
 def test_every_suite_at_smoke_gives_every_table_and_the_report(cli, typeset):
     few = "--model afno --model fno --model persistence"
-    choices = dict.fromkeys(["paper-regime", "cross-re", "cost"], few) | {"ablation": "", "sensitivity": ""}
-    for suite, models in ({"long-horizon": f"{few} --model afno-tuned --model solver"} | choices).items():
+    for suite, models in (
+        ("long-horizon", f"{few} --model afno-tuned --model solver"),
+        ("paper-regime", few),
+        ("cross-re", few),
+        ("cost", few),
+        ("ablation", ""),
+        ("sensitivity", ""),
+    ):
         reply = cli("run --scale smoke --jobs 1 --suite", suite, models)
         assert reply.code == 0, reply.err
     for name in TABLES:

@@ -40,7 +40,6 @@ THEME: dict[Any, Any] = {
     "ytick.major.size": 0,
     "legend.frameon": False,
     "text.parse_math": False,  # a name with dollar signs stays text
-    "text.usetex": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "afno-bench",  # the same results give the same bytes
 }
